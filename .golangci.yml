@@ -1,0 +1,85 @@
+version: "2"
+run:
+  build-tags: [e2e]
+linters:
+  default: standard
+  enable: [bodyclose, copyloopvar, depguard, errorlint, misspell, nolintlint, revive, unconvert, usestdlibvars, wastedassign]
+  exclusions:
+    presets: [std-error-handling]
+    rules:
+      # Only the public packages promise a comment on every exported name.
+      - {path: ^internal/, linters: [revive], text: "^exported:"}
+  settings:
+    misspell:
+      ignore-rules: [cancelled, cancelling]
+    nolintlint: {require-explanation: true, require-specific: true}
+    revive:
+      rules:
+        - name: context-as-argument
+          arguments: [{allowTypesBefore: "*testing.T,testing.TB"}]
+        - name: error-return
+        - name: exported
+          arguments: [disableStutteringCheck]
+        - name: indent-error-flow
+        - name: package-comments
+        - name: receiver-naming
+        - name: superfluous-else
+        - name: unreachable-code
+    # The import arrows of docs/architecture.md.
+    depguard:
+      rules:
+        reporter:
+          list-mode: strict
+          files: ["**/reporter/**", "!$test"]
+          allow: [$gostd, github.com/google/uuid, github.com/sparkline/sparkline/reporter]
+        exporters:
+          list-mode: lax
+          files: ["**/exporters/**", "!$test"]
+          allow: [github.com/sparkline/sparkline/reporter, github.com/sparkline/sparkline/exporters]
+          deny:
+            - {pkg: github.com/sparkline/sparkline, desc: exporters read only the reporter's events}
+        data:
+          list-mode: strict
+          files: ["**/engine/data/**", "!$test"]
+          allow: [$gostd, github.com/apache/arrow-go/v18]
+        connector-interfaces:
+          list-mode: strict
+          files: ["**/engine/connector/*.go", "!$test"]
+          allow: [$gostd, github.com/apache/arrow-go/v18, github.com/sparkline/sparkline/engine/data]
+        connectors:
+          list-mode: lax
+          files: ["**/engine/connector/*/**", "!$test"]
+          allow:
+            - github.com/sparkline/sparkline/engine/data
+            - github.com/sparkline/sparkline/engine/connector
+            - github.com/sparkline/sparkline/internal/core
+          deny:
+            - {pkg: github.com/sparkline/sparkline, desc: connectors lie below the engine}
+        core:
+          list-mode: lax
+          files: ["**/internal/core/**", "!$test"]
+          allow:
+            - github.com/sparkline/sparkline/engine/data
+            - github.com/sparkline/sparkline/reporter
+            - github.com/sparkline/sparkline/internal/core
+          deny:
+            - {pkg: github.com/sparkline/sparkline, desc: the core lies below the engine and its connectors}
+            - {pkg: github.com/prometheus, desc: telemetry goes through the reporter}
+            - {pkg: go.opentelemetry.io, desc: telemetry goes through the reporter}
+        engine:
+          list-mode: lax
+          files: ["**/engine/*.go", "!$test"]
+          deny:
+            - {pkg: github.com/sparkline/sparkline/exporters, desc: telemetry goes through the reporter}
+            - {pkg: github.com/sparkline/sparkline/engine/connector/, desc: connectors are registered by the program}
+            - {pkg: github.com/sparkline/sparkline/internal/app, desc: the runner lies above the engine}
+            - {pkg: github.com/prometheus, desc: telemetry goes through the reporter}
+            - {pkg: go.opentelemetry.io, desc: telemetry goes through the reporter}
+        dashboards:
+          list-mode: lax
+          files: ["**/dashboards/**", "!$test"]
+          allow: [github.com/sparkline/sparkline/reporter/catalog, github.com/sparkline/sparkline/dashboards]
+          deny:
+            - {pkg: github.com/sparkline/sparkline, desc: dashboards know only the catalogue}
+formatters:
+  enable: [gofmt]
