@@ -1,0 +1,60 @@
+package reporter
+
+import (
+	"strconv"
+	"time"
+
+	"github.com/google/uuid"
+)
+
+// EngineEmbedded is the Query.Engine of the engine in this process, which
+// knows every figure.
+const EngineEmbedded = "embedded"
+
+// Query describes one run of a query. It does not change during the run.
+type Query struct {
+	// ID lasts as long as the checkpoint; RunID is new at each start.
+	ID    uuid.UUID `json:"id"`
+	RunID uuid.UUID `json:"runId"`
+	// Name is empty for an unnamed query.
+	Name string `json:"name"`
+	// Engine names the producer, such as EngineEmbedded.
+	Engine string `json:"engine"`
+	// OutputMode is append, update or complete.
+	OutputMode string `json:"outputMode"`
+	// Trigger is processingTime, once, availableNow or continuous.
+	Trigger string `json:"trigger"`
+	// TriggerInterval is 0 when batches run back to back.
+	TriggerInterval time.Duration `json:"triggerIntervalNanos"`
+	// Sources and Sink hold the names that batches will use in Source.Name and
+	// Sink.Name, so that their counters can start at zero.
+	Sources []string `json:"sources"`
+	Sink    string   `json:"sink"`
+	// Plan lists the operators, each after its inputs.
+	Plan []PlanNode `json:"plan"`
+}
+
+// Label returns the value of the query label: the name, else the id.
+func (q *Query) Label() string {
+	if q.Name != "" {
+		return q.Name
+	}
+	return q.ID.String()
+}
+
+// PlanNode is one operator of a query's plan.
+type PlanNode struct {
+	// Ordinal identifies the operator within its query. Operator and State
+	// refer to a node by the same Ordinal and Name.
+	Ordinal int    `json:"ordinal"`
+	Name    string `json:"name"`
+	// Detail is free text for people, such as a filter's condition.
+	Detail string `json:"detail"`
+	// Inputs holds the ordinals of the nodes that feed this one.
+	Inputs []int `json:"inputs"`
+	// Stateful marks a node whose batches report a State.
+	Stateful bool `json:"stateful"`
+}
+
+// OperatorLabel returns the value of the operator label, "ordinal:name".
+func OperatorLabel(ordinal int, name string) string { return strconv.Itoa(ordinal) + ":" + name }
