@@ -1,0 +1,156 @@
+package vector
+
+import (
+	"math"
+	"slices"
+)
+
+// AppendFrom adds row i of src, which has the same layout.
+func (v *Vector) AppendFrom(src *Vector, i int) { v.AppendRange(src, i, i+1) }
+
+// AppendRange adds the rows of src in [from, to).
+func (v *Vector) AppendRange(src *Vector, from, to int) {
+	base := v.rows
+	switch v.layout {
+	case fixedLayout:
+		v.extend(to - from)
+		copy(v.buf[base*v.width:], src.buf[from*v.width:to*v.width])
+	case structLayout:
+		for c, child := range v.children {
+			child.AppendRange(src.children[c], from, to)
+		}
+		v.rows += to - from
+	default:
+		first, last := src.offsets[from], src.offsets[to]
+		if int(v.offsets[base])+int(last-first) > math.MaxInt32 {
+			panic(errTooLarge)
+		}
+		shift := v.offsets[base] - first
+		v.offsets = append(v.offsets, src.offsets[from+1:to+1]...)
+		for i := base + 1; i < len(v.offsets); i++ {
+			v.offsets[i] += shift
+		}
+		if v.layout == bytesLayout {
+			v.buf = append(v.buf, src.buf[first:last]...)
+		}
+		for c, child := range v.children {
+			child.AppendRange(src.children[c], int(first), int(last))
+		}
+		v.rows += to - from
+	}
+	if src.MayHaveNulls() {
+		for i := from; i < to; i++ {
+			if src.IsNull(i) {
+				v.SetNull(base + i - from)
+			}
+		}
+	}
+}
+
+// AppendRepeated adds row i of src n times.
+func (v *Vector) AppendRepeated(src *Vector, i, n int) {
+	for range n {
+		v.AppendFrom(src, i)
+	}
+}
+
+// Gather replaces the vector's rows with the given rows of src. A negative row gives NULL.
+func (v *Vector) Gather(src *Vector, rows []int32) {
+	v.Reset()
+	v.AppendRows(src, rows)
+}
+
+// AppendRows adds the given rows of src. A negative row gives NULL.
+func (v *Vector) AppendRows(src *Vector, rows []int32) {
+	base := v.rows
+	switch v.layout {
+	case fixedLayout:
+		v.extend(len(rows))
+		switch v.width {
+		case 1:
+			gather[uint8](v, src, base, rows)
+		case 2:
+			gather[uint16](v, src, base, rows)
+		case 4:
+			gather[uint32](v, src, base, rows)
+		case 8:
+			gather[uint64](v, src, base, rows)
+		default:
+			gather[[2]uint64](v, src, base, rows)
+		}
+	case bytesLayout:
+		v.offsets = slices.Grow(v.offsets, len(rows))
+		for _, row := range rows {
+			if row < 0 {
+				v.AppendNull()
+			} else {
+				v.AppendBytes(src.Bytes(int(row)))
+			}
+		}
+	case structLayout:
+		for c, child := range v.children {
+			child.AppendRows(src.children[c], rows)
+		}
+		v.rows += len(rows)
+		for i, row := range rows {
+			if row < 0 {
+				v.SetNull(base + i)
+			}
+		}
+	default:
+		for _, row := range rows {
+			if row < 0 {
+				v.AppendNull()
+			} else {
+				v.AppendFrom(src, int(row))
+			}
+		}
+	}
+	if src.MayHaveNulls() {
+		for i, row := range rows {
+			if row >= 0 && src.IsNull(int(row)) {
+				v.SetNull(base + i)
+			}
+		}
+	}
+}
+
+func gather[T any](v, src *Vector, base int, rows []int32) {
+	out, in := view[T](v)[base:][:len(rows)], view[T](src)
+	for i, row := range rows {
+		if row >= 0 {
+			out[i] = in[row]
+		} else {
+			var zero T
+			out[i] = zero
+			v.SetNull(base + i)
+		}
+	}
+}
+
+// Clone returns a copy that shares no memory with v.
+func (v *Vector) Clone() *Vector {
+	out := New(v.typ)
+	out.AppendRange(v, 0, v.rows)
+	return out
+}
+
+// TrueRows appends to rows the positions at which a boolean vector is true.
+func (v *Vector) TrueRows(rows []int32) []int32 {
+	kept := len(rows)
+	rows = slices.Grow(rows, v.rows)[:kept+v.rows]
+	if v.MayHaveNulls() {
+		for i, value := range view[uint8](v) {
+			if value != 0 && !v.IsNull(i) {
+				rows[kept] = int32(i)
+				kept++
+			}
+		}
+		return rows[:kept]
+	}
+	for i, value := range view[uint8](v) {
+		rows[kept] = int32(i)
+		kept += int(value & 1)
+	}
+	return rows[:kept]
+}
