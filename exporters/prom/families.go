@@ -1,0 +1,97 @@
+package prom
+
+import (
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/sparkline/sparkline/reporter/catalog"
+)
+
+// families holds one vector or descriptor for each metric of the catalogue, by name.
+type families struct {
+	counters   map[string]*prometheus.CounterVec
+	gauges     map[string]*prometheus.GaugeVec
+	histograms map[string]*prometheus.HistogramVec
+	vectors    []*prometheus.MetricVec
+	// derived metrics are worked out at each scrape, not kept in a vector.
+	derived        map[string]*prometheus.Desc
+	latenessBounds []float64
+}
+
+func newFamilies() *families {
+	f := &families{
+		counters:   map[string]*prometheus.CounterVec{},
+		gauges:     map[string]*prometheus.GaugeVec{},
+		histograms: map[string]*prometheus.HistogramVec{},
+		derived:    map[string]*prometheus.Desc{},
+	}
+	for _, m := range catalog.Metrics() {
+		switch m.Name {
+		case catalog.EventLateness:
+			f.latenessBounds = m.Buckets
+			fallthrough
+		case catalog.SourceLagRows, catalog.SourceLagBytes, catalog.SourceLagSeconds, catalog.TableAge, catalog.ObservedValue:
+			f.derived[m.Name] = prometheus.NewDesc(m.Name, m.Help, m.Labels, nil)
+		default:
+			f.vectors = append(f.vectors, f.addVector(m))
+		}
+	}
+	return f
+}
+
+func (f *families) addVector(m catalog.Metric) *prometheus.MetricVec {
+	switch m.Type {
+	case catalog.Counter:
+		f.counters[m.Name] = prometheus.NewCounterVec(prometheus.CounterOpts{Name: m.Name, Help: m.Help}, m.Labels)
+		return f.counters[m.Name].MetricVec
+	case catalog.Gauge:
+		f.gauges[m.Name] = prometheus.NewGaugeVec(prometheus.GaugeOpts{Name: m.Name, Help: m.Help}, m.Labels)
+		return f.gauges[m.Name].MetricVec
+	default:
+		f.histograms[m.Name] = prometheus.NewHistogramVec(prometheus.HistogramOpts{
+			Name: m.Name, Help: m.Help, Buckets: m.Buckets,
+			NativeHistogramBucketFactor:     1.1,
+			NativeHistogramMaxBucketNumber:  160,
+			NativeHistogramMinResetDuration: time.Hour,
+		}, m.Labels)
+		return f.histograms[m.Name].MetricVec
+	}
+}
+
+func (f *families) describe(out chan<- *prometheus.Desc) {
+	for _, vector := range f.vectors {
+		vector.Describe(out)
+	}
+	for _, desc := range f.derived {
+		out <- desc
+	}
+}
+
+// collect drains the vectors at once, since each holds its lock while it sends.
+func (f *families) collect() []prometheus.Metric {
+	pending := make(chan prometheus.Metric, 256)
+	go func() {
+		defer close(pending)
+		for _, vector := range f.vectors {
+			vector.Collect(pending)
+		}
+	}()
+	var metrics []prometheus.Metric
+	for metric := range pending {
+		metrics = append(metrics, metric)
+	}
+	return metrics
+}
+
+func (f *families) deleteQuery(label string) {
+	for _, vector := range f.vectors {
+		vector.DeletePartialMatch(prometheus.Labels{catalog.LabelQuery: label})
+	}
+}
+
+func (f *families) deleteQueryGauges(label string) {
+	for _, vector := range f.gauges {
+		vector.DeletePartialMatch(prometheus.Labels{catalog.LabelQuery: label})
+	}
+}
