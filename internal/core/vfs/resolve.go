@@ -1,0 +1,89 @@
+package vfs
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"path"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync"
+)
+
+// A scheme has two letters or more, since one letter is a Windows drive.
+var schemePattern = regexp.MustCompile(`^([a-zA-Z][a-zA-Z0-9+.-]+):/`)
+
+// mounts maps a scheme to its FS.
+var mounts sync.Map
+
+// Scheme returns the scheme of a URL in lower case, or "" for a plain path.
+func Scheme(location string) string {
+	if match := schemePattern.FindStringSubmatch(location); match != nil {
+		return strings.ToLower(match[1])
+	}
+	if len(location) >= 5 && strings.EqualFold(location[:5], "file:") {
+		return "file"
+	}
+	return ""
+}
+
+// Resolve returns the file system and the clean absolute path of a path or URL.
+// As in Spark, a percent sign in a location stands for itself.
+func Resolve(location string) (FS, string, error) {
+	scheme := Scheme(location)
+	rest := location
+	if scheme != "" {
+		rest = location[len(scheme)+1:]
+	}
+	if rest == "" {
+		return nil, "", errors.New("the location is empty. Give a path or a file: URL")
+	}
+	if mounted, ok := mounts.Load(scheme); ok {
+		return mounted.(FS), path.Clean(rest), nil
+	}
+	switch scheme {
+	case "":
+	case "file":
+		if authority, ok := strings.CutPrefix(rest, "//"); ok {
+			host, below, _ := strings.Cut(authority, "/")
+			if host != "" && host != "localhost" {
+				return nil, "", fmt.Errorf("the file: URL names the host %q. Write file:///folder, with three slashes", host[strings.LastIndex(host, "@")+1:])
+			}
+			rest = "/" + below
+		}
+		if drive := strings.TrimPrefix(rest, "/"); filepath.VolumeName(drive) != "" {
+			rest = drive
+		}
+	default:
+		return nil, "", fmt.Errorf("locations with the scheme %q are not supported. Use a local path or a file: URL", scheme)
+	}
+	absolute, err := filepath.Abs(filepath.FromSlash(rest))
+	if err != nil {
+		return nil, "", err
+	}
+	return Local, filepath.ToSlash(absolute), nil
+}
+
+// EscapeURL percent-encodes a result of [FS.URL], as Spark writes URLs in its logs.
+func EscapeURL(location string) string {
+	const kept = "-_.!~*'():@&=+$,;/"
+	var escaped strings.Builder
+	for _, c := range []byte(location) {
+		if c >= 0x80 || 'a' <= c|0x20 && c|0x20 <= 'z' || '0' <= c && c <= '9' || strings.IndexByte(kept, c) >= 0 {
+			escaped.WriteByte(c)
+		} else {
+			fmt.Fprintf(&escaped, "%%%02X", c)
+		}
+	}
+	return escaped.String()
+}
+
+// ResolveEscaped is [Resolve] for a percent-encoded URL.
+func ResolveEscaped(escaped string) (FS, string, error) {
+	location, err := url.PathUnescape(escaped)
+	if err != nil {
+		return nil, "", fmt.Errorf("%s is not a URL: %w", escaped, err)
+	}
+	return Resolve(location)
+}

@@ -1,0 +1,78 @@
+// Package vfs is the one file-system interface behind checkpoints, state and file
+// connectors: the local disk, and an in-memory file system that can crash and fail.
+//
+// Paths are absolute and use forward slashes on every system; join them with [path.Join].
+// An error for a missing file matches [io/fs.ErrNotExist].
+package vfs
+
+import (
+	"fmt"
+	"io"
+	"time"
+)
+
+// FS is a file system. It is safe for concurrent use.
+//
+// A file's bytes survive a crash once it is synced; its name, a rename or a removal once its folder is.
+type FS interface {
+	// Create makes an empty file in a folder that exists, replacing any file of that name.
+	Create(path string) (Writer, error)
+	Open(path string) (Reader, error)
+	// List returns what a folder holds, in no order. It looks at no file, so it is cheaper than Stat on each.
+	List(dir string) ([]Entry, error)
+	// Stat follows symbolic links.
+	Stat(path string) (Info, error)
+	// Rename moves a file in one step, replacing any file at the new path.
+	Rename(from, to string) error
+	// Remove deletes a file or an empty folder.
+	Remove(path string) error
+	// RemoveAll deletes a file or a folder with all it holds. A missing one is no error.
+	RemoveAll(path string) error
+	// MkdirAll makes a folder and its missing parents, durably.
+	MkdirAll(dir string) error
+	SyncDir(dir string) error
+	// Lock takes the exclusive lock of a file, which it creates in a folder that exists, until the result is
+	// closed or the process dies. If the lock is taken, also within this process, it returns a [*LockedError].
+	Lock(path, holder string) (io.Closer, error)
+	// URL returns the location that [Resolve] turns into this path. It is not escaped; see [EscapeURL].
+	URL(path string) string
+}
+
+// Writer is a file being written. It does not buffer, and Close does not sync.
+type Writer interface {
+	io.WriteCloser
+	Sync() error
+}
+
+// Reader is an open file. ReadAt may be called concurrently.
+type Reader interface {
+	io.ReaderAt
+	io.Closer
+	// Size returns the file's length when it was opened.
+	Size() int64
+}
+
+// Entry is a name in a folder. A symbolic link counts as what it points to.
+type Entry struct {
+	Name  string
+	IsDir bool
+}
+
+// Info describes a file or folder.
+type Info struct {
+	Size    int64
+	ModTime time.Time
+	IsDir   bool
+}
+
+// LockedError says who holds a lock.
+type LockedError struct {
+	Path, Holder string
+}
+
+func (e *LockedError) Error() string {
+	if e.Holder == "" {
+		return e.Path + " is locked by another process"
+	}
+	return fmt.Sprintf("%s is locked by %s", e.Path, e.Holder)
+}
