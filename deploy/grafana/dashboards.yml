@@ -1,0 +1,8 @@
+apiVersion: 1
+
+providers:
+  - name: sparkline
+    folder: Sparkline
+    type: file
+    options:
+      path: /etc/grafana/dashboards
