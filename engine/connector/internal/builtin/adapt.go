@@ -1,0 +1,72 @@
+// Package builtin holds what the built-in connectors share: the Arrow methods of
+// splits and batches that work in chunks, and the reading of their configuration.
+package builtin
+
+import (
+	"context"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/sparkline/sparkline/engine/connector"
+	"github.com/sparkline/sparkline/engine/data"
+	"github.com/sparkline/sparkline/internal/core/chunkio"
+	"github.com/sparkline/sparkline/internal/core/vector"
+)
+
+// Split completes a split whose chunks have the schema. The result is still a chunkio.Split.
+func Split(schema data.Schema, chunks chunkio.Split) connector.Split { return split{chunks, schema} }
+
+type split struct {
+	chunkio.Split
+	schema data.Schema
+}
+
+func (s split) Read(ctx context.Context, emit func(arrow.RecordBatch) error) (connector.ReadStats, error) {
+	schema := chunkio.ArrowSchema(s.schema)
+	stats, err := s.ReadChunks(ctx, func(chunk *vector.Chunk) error { return emit(chunkio.ToRecord(schema, chunk)) })
+	return connector.ReadStats(stats), err
+}
+
+// ChunkBatch is a connector.Batch that takes chunks in place of Arrow records.
+type ChunkBatch interface {
+	chunkio.Writer
+	Commit(ctx context.Context) error
+	Abort(cause error)
+}
+
+// Batch completes a batch whose chunks have the schema. The result is still a chunkio.Writer.
+func Batch(schema data.Schema, chunks ChunkBatch) connector.Batch { return batch{chunks, schema} }
+
+type batch struct {
+	ChunkBatch
+	schema data.Schema
+}
+
+func (b batch) Write(ctx context.Context, part int, rows arrow.RecordBatch) error {
+	chunk := vector.NewChunk(b.schema)
+	if err := chunkio.FromRecord(chunk, b.schema, rows); err != nil {
+		return err
+	}
+	return b.WriteChunk(ctx, part, chunk)
+}
+
+// Discard is a batch that keeps nothing.
+type Discard struct{}
+
+// WriteChunk drops the rows.
+func (Discard) WriteChunk(context.Context, int, *vector.Chunk) error { return nil }
+
+// Commit does nothing.
+func (Discard) Commit(context.Context) error { return nil }
+
+// Abort does nothing.
+func (Discard) Abort(error) {}
+
+// Pick returns the items at the given positions.
+func Pick[S ~[]T, T any](items S, positions []int) S {
+	picked := make(S, len(positions))
+	for i, position := range positions {
+		picked[i] = items[position]
+	}
+	return picked
+}

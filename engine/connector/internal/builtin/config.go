@@ -1,0 +1,86 @@
+package builtin
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"log/slog"
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/sparkline/sparkline/engine/connector"
+	"github.com/sparkline/sparkline/internal/core/datetime"
+	"github.com/sparkline/sparkline/internal/core/options"
+)
+
+// CheckOptions is opts.Check, with the fault as a *connector.OptionError.
+func CheckOptions(opts *options.Set, owner string) error { return OptionError(opts.Check(owner)) }
+
+// OptionError turns a fault in an option into a *connector.OptionError, and leaves other errors alone.
+func OptionError(err error) error {
+	if fault, ok := errors.AsType[*options.Error](err); ok {
+		return &connector.OptionError{Option: fault.Option, Err: err}
+	}
+	return err
+}
+
+// CheckUnpartitioned is CheckOptions for a sink that has no use for partitionBy.
+func CheckUnpartitioned(config connector.Config, opts *options.Set, owner string) error {
+	if len(config.PartitionBy) > 0 {
+		return fmt.Errorf("%s writes no folders, so partitionBy means nothing to it. Remove partitionBy", owner)
+	}
+	return CheckOptions(opts, owner)
+}
+
+// Zone loads a session's time zone, which is UTC if it is empty.
+func Zone(id string) (*time.Location, error) { return datetime.LoadZone(cmp.Or(id, "UTC")) }
+
+// Logger returns a run's logger, or a silent one if it has none.
+func Logger(given *slog.Logger) *slog.Logger { return cmp.Or(given, slog.New(slog.DiscardHandler)) }
+
+var (
+	durationPattern = regexp.MustCompile(`^(\d+)([a-z]*)$`)
+	durationUnits   = map[string]time.Duration{
+		"us": time.Microsecond, "ms": time.Millisecond, "s": time.Second,
+		"m": time.Minute, "min": time.Minute, "h": time.Hour, "d": 24 * time.Hour,
+	}
+)
+
+// Duration reads an option in Spark's short form, such as 90s or 7d. A bare number counts the given unit.
+func Duration(opts *options.Set, name string, fallback, unit time.Duration) time.Duration {
+	text, ok := opts.Lookup(name)
+	if !ok {
+		return fallback
+	}
+	if match := durationPattern.FindStringSubmatch(strings.ToLower(strings.TrimSpace(text))); match != nil {
+		if match[2] != "" {
+			unit = durationUnits[match[2]]
+		}
+		if count, err := strconv.ParseInt(match[1], 10, 64); err == nil && unit != 0 {
+			return time.Duration(min(count, math.MaxInt64/int64(unit))) * unit
+		}
+	}
+	opts.Fail(name, "is %q. Set it to a whole number and one of the units us, ms, s, m, h and d, as in 90s.", text)
+	return fallback
+}
+
+// ForeignOffset is the error for an offset that a source cannot have written.
+func ForeignOffset(offset connector.Offset, owner string) error {
+	return fmt.Errorf("the checkpoint holds the offset %.200s, which is not one of %s. "+
+		"Put back the source that the query had, or use a new checkpoint location", offset, owner)
+}
+
+// CountOffset reads an offset that is a plain number. The empty offset gives before.
+func CountOffset(offset connector.Offset, before int64, owner string) (int64, error) {
+	if offset == "" {
+		return before, nil
+	}
+	count, err := strconv.ParseInt(string(offset), 10, 64)
+	if err != nil || count < before {
+		return 0, ForeignOffset(offset, owner)
+	}
+	return count, nil
+}

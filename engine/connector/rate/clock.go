@@ -1,0 +1,153 @@
+package rate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"math"
+	"path"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/sparkline/sparkline/engine/connector"
+	"github.com/sparkline/sparkline/engine/connector/internal/builtin"
+	"github.com/sparkline/sparkline/internal/core/checkpoint"
+	"github.com/sparkline/sparkline/internal/core/options"
+	"github.com/sparkline/sparkline/internal/core/vfs"
+)
+
+const clockOwner = "the rate source"
+
+// clockSource's offset counts the whole seconds since the query first started.
+type clockSource struct {
+	fixedSchema
+	rowsPerSecond, rampUpSeconds, partitions int64
+}
+
+func newClockSource(config connector.Config) (connector.Source, error) {
+	opts := options.New(config.Options)
+	source := clockSource{
+		rowsPerSecond: opts.Int("rowsPerSecond", 1, 1),
+		rampUpSeconds: int64(builtin.Duration(opts, "rampUpTime", 0, time.Second) / time.Second),
+		partitions:    opts.Int("numPartitions", 0, 1),
+	}
+	if source.rampUpSeconds > source.maxSeconds() {
+		opts.Fail("rampUpTime", "is so long that the values would pass the range of BIGINT. Lower it, or rowsPerSecond.")
+	}
+	if err := check(config, opts, clockOwner); err != nil {
+		return nil, err
+	}
+	return source, nil
+}
+
+func (s clockSource) maxSeconds() int64 { return math.MaxInt64 / s.rowsPerSecond }
+
+// rowsBy returns the rows of the first seconds. While it ramps up, each second has a fixed step more than the last.
+func (s clockSource) rowsBy(seconds int64) int64 {
+	ramp, step := min(seconds, s.rampUpSeconds), s.rowsPerSecond/(s.rampUpSeconds+1)
+	return step*(ramp+1)*ramp/2 + (seconds-ramp)*s.rowsPerSecond
+}
+
+func (s clockSource) Open(_ context.Context, run connector.SourceRun) (connector.Stream, error) {
+	stream := &clockStream{clockSource: s, now: run.Now, last: math.MaxInt64}
+	if stream.now == nil {
+		stream.now = time.Now
+	}
+	var err error
+	if stream.startMs, err = loadStart(run.Checkpoint, stream.now().UnixMilli()); err != nil {
+		return nil, err
+	}
+	return stream, nil
+}
+
+// loadStart returns the start time that the checkpoint holds, and records nowMs if it has none.
+func loadStart(location string, nowMs int64) (int64, error) {
+	fsys, dir, err := vfs.Resolve(location)
+	if err != nil {
+		return 0, err
+	}
+	file := path.Join(dir, "0")
+	content, err := vfs.ReadFile(fsys, file)
+	if errors.Is(err, fs.ErrNotExist) {
+		if err := errors.Join(fsys.MkdirAll(dir), vfs.RemoveTemporary(fsys, dir)); err != nil {
+			return 0, err
+		}
+		return nowMs, vfs.WriteFile(fsys, file, fmt.Appendf(nil, "v1\n%d", nowMs))
+	}
+	if err != nil {
+		return 0, err
+	}
+	digits, versioned := strings.CutPrefix(string(content), "v1\n")
+	startMs, err := strconv.ParseInt(digits, 10, 64)
+	if err != nil || !versioned {
+		return 0, &checkpoint.FileError{URL: fsys.URL(file), Cause: errors.New("it does not hold the start time of a rate source")}
+	}
+	return startMs, nil
+}
+
+type clockStream struct {
+	clockSource
+	now     func() time.Time
+	startMs int64
+	last    int64        // no offset goes past it
+	done    atomic.Int64 // the seconds that the query has processed
+}
+
+func (s *clockStream) Description() string {
+	partitions := "default"
+	if s.partitions > 0 {
+		partitions = strconv.FormatInt(s.partitions, 10)
+	}
+	return fmt.Sprintf("RateStreamV2[rowsPerSecond=%d, rampUpTimeSeconds=%d, numPartitions=%s]", s.rowsPerSecond, s.rampUpSeconds, partitions)
+}
+
+func (s *clockStream) elapsed() int64 { return max(0, s.now().UnixMilli()-s.startMs) / 1000 }
+
+func (s *clockStream) FreezeAvailable(context.Context, connector.Offset) error {
+	s.last = s.elapsed()
+	return nil
+}
+
+func (s *clockStream) LatestOffset(_ context.Context, start connector.Offset, _ connector.ReadLimit) (connector.Offset, error) {
+	done, err := builtin.CountOffset(start, 0, clockOwner)
+	if err != nil {
+		return start, err
+	}
+	s.done.Store(done)
+	return connector.Offset(strconv.FormatInt(max(done, min(s.elapsed(), s.last)), 10)), nil
+}
+
+func (s *clockStream) Splits(_ context.Context, start, end connector.Offset, columns []int) ([]connector.Split, error) {
+	from, startErr := builtin.CountOffset(start, 0, clockOwner)
+	to, endErr := builtin.CountOffset(end, 0, clockOwner)
+	if err := errors.Join(startErr, endErr); err != nil {
+		return nil, err
+	}
+	if to > s.maxSeconds() {
+		return nil, fmt.Errorf("after %d seconds the rate source's values pass the range of BIGINT. Lower rowsPerSecond", to)
+	}
+	s.done.Store(from)
+	rows := series{from: s.rowsBy(from), to: s.rowsBy(to), firstMs: s.startMs + 1000*from}
+	rows.stepMs, rows.arrival = float64(1000*(to-from))/float64(rows.to-rows.from), time.UnixMilli(rows.firstMs)
+	return rows.splits(s.partitions, columns), nil
+}
+
+func (s *clockStream) Commit(_ context.Context, end connector.Offset) error {
+	done, err := builtin.CountOffset(end, 0, clockOwner)
+	s.done.Store(max(done, s.done.Load()))
+	return err
+}
+
+func (s *clockStream) Lag() []connector.Lag {
+	var rows int64
+	var age time.Duration
+	if done, ready := s.done.Load(), min(s.elapsed(), s.maxSeconds()); ready > done {
+		rows, age = s.rowsBy(ready)-s.rowsBy(done), s.now().Sub(time.UnixMilli(s.startMs+1000*(done+1)))
+	}
+	return []connector.Lag{{Rows: &rows, Age: &age}}
+}
+
+func (*clockStream) Close() error { return nil }
