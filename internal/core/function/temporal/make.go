@@ -1,0 +1,165 @@
+package temporal
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/sparkline/sparkline/engine/data"
+	"github.com/sparkline/sparkline/internal/core/datetime"
+	"github.com/sparkline/sparkline/internal/core/decimal"
+	"github.com/sparkline/sparkline/internal/core/expr"
+	"github.com/sparkline/sparkline/internal/core/function"
+	"github.com/sparkline/sparkline/internal/core/sqlerr"
+	"github.com/sparkline/sparkline/internal/core/vector"
+)
+
+func makeFunctions() []function.Definition {
+	const (
+		fields    = "year, month, day, hour, minute, second"
+		parts     = "[years[, months[, weeks[, days[, hours[, minutes[, seconds]]]]]]]"
+		otherwise = "; NULL if they are not valid."
+	)
+	return []function.Definition{
+		define("make_date", "year, month, day", "Returns the date of the fields.", 3, 3, bindMakeDate),
+		define("make_timestamp make_timestamp_ltz", fields+"[, zone]", "Returns the timestamp of the fields.", 6, 7,
+			bindMakeTimestamp(data.Timestamp, false)),
+		define("try_make_timestamp try_make_timestamp_ltz", fields+"[, zone]", "Returns the timestamp of the fields"+otherwise, 6, 7,
+			bindMakeTimestamp(data.Timestamp, true)),
+		define("make_timestamp_ntz", fields, "Returns the TIMESTAMP_NTZ of the fields.", 6, 6, bindMakeTimestamp(data.TimestampNTZ, false)),
+		define("try_make_timestamp_ntz", fields, "Returns the TIMESTAMP_NTZ of the fields"+otherwise, 6, 6,
+			bindMakeTimestamp(data.TimestampNTZ, true)),
+		define("make_interval", parts, "Returns the calendar interval of the parts.", 0, 7, bindMakeInterval(false)),
+		define("try_make_interval", "years"+parts[len("[years"):len(parts)-1], "Returns the calendar interval of the parts; NULL if it is too long.",
+			1, 7, bindMakeInterval(true)),
+		define("make_dt_interval", "[days[, hours[, minutes[, seconds]]]]", "Returns the day-time interval of the parts.", 0, 4, bindMakeDayTime),
+		define("make_ym_interval", "[years[, months]]", "Returns the year-month interval of the parts.", 0, 2, bindMakeYearMonth),
+	}
+}
+
+var (
+	dayTime   = data.IntervalOf(data.Day, data.Second)
+	yearMonth = data.IntervalOf(data.Year, data.Month)
+
+	intervalSeconds = data.DecimalOf(18, 6)
+	zero            = expr.Fixed(data.Int, int32(0))
+	zeroSeconds     = expr.Literal(expr.Fixed(intervalSeconds, decimal.Num{}).Value, "0.000000")
+
+	errIntervalOverflow = sqlerr.New("INTERVAL_ARITHMETIC_OVERFLOW.WITHOUT_SUGGESTION",
+		"an interval passes the range of its type. Use smaller values.")
+)
+
+func intAt(args []*vector.Vector, arg, i int) int { return int(vector.Values[int32](args[arg])[i]) }
+
+// microsAt reads seconds with a scale of six.
+func microsAt(seconds *vector.Vector, i int) int64 {
+	micros, _ := decimal.Int64(vector.Values[decimal.Num](seconds)[i])
+	return micros
+}
+
+// dateAt reads the first three arguments as a date.
+func dateAt(args []*vector.Vector, i int, ansi bool) (int32, error) {
+	year, month, day := intAt(args, 0, i), intAt(args, 1, i), intAt(args, 2, i)
+	switch {
+	case datetime.ValidDate(year, month, day):
+		return inRange(datetime.MakeDate(year, month, day))
+	case !ansi:
+		return 0, errNull
+	}
+	return 0, sqlerr.New("DATETIME_FIELD_OUT_OF_BOUNDS.WITH_SUGGESTION",
+		"there is no day %d of month %d in the year %d. Correct it, or turn ANSI mode off to get NULL.", day, month, year)
+}
+
+func bindMakeDate(c *function.Call) (*expr.Expr, error) {
+	ansi := c.Env.ANSI
+	return simple(data.Date, fixedRows(func(args []*vector.Vector, i int) (int32, error) { return dateAt(args, i, ansi) }), data.Int)(c)
+}
+
+// timeAt reads the fourth to sixth arguments as a time of day. Second 60 is the next minute.
+func timeAt(args []*vector.Vector, i int, ansi bool) (int64, error) {
+	hour, minute, micros := intAt(args, 3, i), intAt(args, 4, i), microsAt(args[5], i)
+	switch {
+	case uint(hour) < 24 && uint(minute) < 60 && uint64(micros) <= datetime.MicrosPerMinute:
+		return int64(hour*60+minute)*datetime.MicrosPerMinute + micros, nil
+	case !ansi:
+		return 0, errNull
+	case micros/datetime.MicrosPerSecond == 60 && micros > datetime.MicrosPerMinute:
+		return 0, sqlerr.New("INVALID_FRACTION_OF_SECOND", "second 60 can have no fraction. Correct it, or use `try_make_timestamp`.")
+	}
+	return 0, sqlerr.New("DATETIME_FIELD_OUT_OF_BOUNDS.WITH_SUGGESTION", "%d:%d:%s is not a time of day. "+
+		"Correct it, or use `try_make_timestamp`.", hour, minute, decimal.Append(nil, decimal.FromInt64(micros), 6))
+}
+
+func bindMakeTimestamp(result data.Type, try bool) binder {
+	return func(c *function.Call) (*expr.Expr, error) {
+		ansi, sessionZone := c.Env.ANSI && !try, c.Env.Zone
+		if result.Kind() == data.KindTimestampNTZ {
+			sessionZone = time.UTC
+		}
+		return simple(result, func() expr.Kernel {
+			zones := memo[*time.Location]{build: datetime.LoadZone}
+			return fixedKernel(func(args []*vector.Vector, i int) (_ int64, err error) {
+				zone := sessionZone
+				if len(args) == 7 {
+					if zone, err = zones.get(args[6].View(i)); err != nil && !ansi {
+						return 0, errNull
+					}
+				}
+				timeOfDay, badTime := timeAt(args, i, ansi)
+				date, badDate := dateAt(args, i, ansi)
+				if err = cmp.Or(badTime, badDate, err); err != nil {
+					return 0, err
+				}
+				return inRange(datetime.MakeInstant(date, timeOfDay, zone))
+			})
+		}, data.Int, data.Int, data.Int, data.Int, data.Int, data.DecimalOf(16, 6), data.String)(c)
+	}
+}
+
+// sumMicros adds seconds to the arguments before them, which are the minutes, the hours and, if there are three, the days.
+func sumMicros(args []*vector.Vector, i int) (int64, bool) {
+	total, fits := microsAt(args[len(args)-1], i), true
+	for unit, arg := data.Minute, len(args)-2; arg >= 0 && fits; unit, arg = unit-1, arg-1 {
+		total, fits = datetime.MulAdd(args[arg].Int64(i), datetime.UnitMicros(unit), total)
+	}
+	return total, fits
+}
+
+func bindMakeInterval(try bool) binder {
+	return func(c *function.Call) (*expr.Expr, error) {
+		withDefaults(c, 0, zero, zero, zero, zero, zero, zero, zeroSeconds)
+		overflow := errNull
+		if c.Env.ANSI && !try {
+			overflow = sqlerr.New("ARITHMETIC_OVERFLOW", "an interval passes the range of its type. Use smaller parts, or `try_make_interval`.")
+		}
+		return simple(data.CalendarInterval, fixedRows(func(args []*vector.Vector, i int) (data.Interval, error) {
+			months, monthsFit := narrow(datetime.MulAdd(args[0].Int64(i), 12, args[1].Int64(i)))
+			days, daysFit := narrow(datetime.MulAdd(args[2].Int64(i), 7, args[3].Int64(i)))
+			micros, microsFit := sumMicros(args[4:], i)
+			if !monthsFit || !daysFit || !microsFit {
+				return data.Interval{}, overflow
+			}
+			return data.Interval{Months: months, Days: days, Micros: micros}, nil
+		}), data.Int, data.Int, data.Int, data.Int, data.Int, data.Int, intervalSeconds)(c)
+	}
+}
+
+func bindMakeDayTime(c *function.Call) (*expr.Expr, error) {
+	withDefaults(c, 0, zero, zero, zero, zeroSeconds)
+	return simple(dayTime, fixedRows(func(args []*vector.Vector, i int) (int64, error) {
+		return intervalInRange(sumMicros(args, i))
+	}), data.Int, data.Int, data.Int, intervalSeconds)(c)
+}
+
+func bindMakeYearMonth(c *function.Call) (*expr.Expr, error) {
+	withDefaults(c, 0, zero, zero)
+	return simple(yearMonth, binary(func(years, months int32) (int32, error) {
+		return intervalInRange(narrow(int64(years)*12+int64(months), true))
+	}), data.Int)(c)
+}
+
+func intervalInRange[T int32 | int64](value T, fits bool) (T, error) {
+	if !fits {
+		return 0, errIntervalOverflow
+	}
+	return value, nil
+}

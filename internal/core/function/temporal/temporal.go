@@ -1,0 +1,91 @@
+// Package temporal holds the SQL functions and operators on dates, timestamps and intervals.
+package temporal
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sparkline/sparkline/engine/data"
+	"github.com/sparkline/sparkline/internal/core/cast"
+	"github.com/sparkline/sparkline/internal/core/expr"
+	"github.com/sparkline/sparkline/internal/core/function"
+	"github.com/sparkline/sparkline/internal/core/sqlerr"
+)
+
+// Definitions returns the family's functions.
+func Definitions() []function.Definition {
+	return slices.Concat(fieldFunctions(), calendarFunctions(), epochFunctions(), textFunctions(),
+		makeFunctions(), zoneFunctions(), currentFunctions())
+}
+
+type binder = func(c *function.Call) (*expr.Expr, error)
+
+// define takes the function's names, the canonical one first, separated by spaces.
+func define(names, parameters, summary string, minArgs, maxArgs int, bind binder) function.Definition {
+	list := strings.Fields(names)
+	return function.Definition{
+		Names: list, Usage: list[0] + "(" + parameters + ")", Summary: summary, MinArgs: minArgs, MaxArgs: maxArgs, Bind: bind,
+	}
+}
+
+// simple binds a strict function whose arguments are cast to the given types.
+func simple(result data.Type, kernel func() expr.Kernel, parameters ...data.Type) binder {
+	return func(c *function.Call) (*expr.Expr, error) {
+		if err := c.Coerce(parameters...); err != nil {
+			return nil, err
+		}
+		return c.Strict(result, kernel), nil
+	}
+}
+
+// require is CoerceArg for the functions that cast nothing but an untyped NULL, which takes the first type.
+func require(c *function.Call, i int, want string, types ...data.Type) error {
+	if c.Args[i].Type.Kind() == data.KindNull {
+		c.Args[i] = cast.Coerce(c.Env, c.Args[i], types[0])
+	}
+	if !slices.ContainsFunc(types, c.Args[i].Type.Equal) {
+		return c.WrongType(i, want)
+	}
+	return nil
+}
+
+// coerceToAnyTimestamp makes argument i one of the two timestamps, and returns the zone in which to read it.
+func coerceToAnyTimestamp(c *function.Call, i int) (*time.Location, error) {
+	if err := c.CoerceArg(i, data.Timestamp, data.TimestampNTZ); err != nil {
+		return nil, err
+	}
+	if c.Args[i].Type.Kind() == data.KindTimestampNTZ {
+		return time.UTC, nil
+	}
+	return c.Env.Zone, nil
+}
+
+// withDefaults adds the arguments that were left out. The defaults belong to the parameters from first on.
+func withDefaults(c *function.Call, first int, defaults ...*expr.Expr) {
+	c.Args = slices.Concat(c.Args, defaults[len(c.Args)-first:])
+}
+
+// shownAs returns e with a fixed column name, for a call that was rewritten into others.
+func shownAs(e *expr.Expr, name string) *expr.Expr {
+	shown := *e
+	shown.Render = func([]string) string { return name }
+	return &shown
+}
+
+// callText returns the call as it names a column.
+func callText(c *function.Call) string { return c.Expr(data.Null, nil).String() }
+
+var errOutOfRange = sqlerr.New("", "a date, timestamp or interval passes the range of its type. Use smaller values.")
+
+// inRange turns the result of exact arithmetic into that of a row's function.
+func inRange[T any](value T, fits bool) (T, error) {
+	if !fits {
+		return value, errOutOfRange
+	}
+	return value, nil
+}
+
+func narrow(value int64, fits bool) (int32, bool) {
+	return int32(value), fits && value == int64(int32(value))
+}
