@@ -25,7 +25,8 @@ type Config struct {
 	// Now is the trigger clock, which times every phase. The default is
 	// time.Now. It must not return the zero time.
 	Now func() time.Time
-	// NumRecentProgressUpdates bounds the progress buffer. Below 1 it is the default.
+	// NumRecentProgressUpdates bounds the progress buffer, which as in Spark
+	// holds one report fewer, though always the last. Below 1 it is the default.
 	NumRecentProgressUpdates int
 	// NoDataProgressEventInterval is the least time from any report to an idle
 	// one. If it is absent it is the default; 0 reports every idle trigger.
@@ -291,7 +292,7 @@ func (r *ProgressReporter) record(t *Trigger) {
 		r.lastBatch = &kept
 	}
 	if t.Progress != nil {
-		if len(r.recent) == r.retention {
+		if len(r.recent) == max(1, r.retention-1) {
 			r.recent[0] = nil
 			r.recent = r.recent[1:]
 		}

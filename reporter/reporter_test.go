@@ -173,7 +173,7 @@ func TestIdleReports(t *testing.T) {
 }
 
 func TestZeroIntervalReportsEveryIdleTriggerIntoABoundedBuffer(t *testing.T) {
-	f := newFixture(Config{NumRecentProgressUpdates: 3, NoDataProgressEventInterval: Known(time.Duration(0))})
+	f := newFixture(Config{NumRecentProgressUpdates: 4, NoDataProgressEventInterval: Known(time.Duration(0))})
 	for id := range int64(10) {
 		f.trigger(id, Batch{})
 	}
@@ -247,7 +247,9 @@ func TestSnapshotWhileABatchHangs(t *testing.T) {
 	ctx := <-hanging
 	s := f.Snapshot()
 	close(release)
-	<-done
+	if err := <-done; err != nil {
+		t.Fatal(err)
+	}
 
 	if !s.Active || s.BatchID != 7 || s.InFlight.Phase != AddBatch || s.Lag[0].Partitions[0].Rows.Value != 9 ||
 		s.LastBatch.BatchID != 6 || len(s.Query.Plan) != 1 || s.Status != (Status{StatusProcessing, true, true}) {
