@@ -72,6 +72,8 @@ type Call struct {
 	IgnoreNulls bool
 	WithinGroup []SortKey
 	Over        bool // it has an OVER clause
+	// Spelling is the function that names the column, where special syntax makes that differ from Name.
+	Spelling string
 }
 
 type Cast struct {

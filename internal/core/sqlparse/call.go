@@ -28,7 +28,7 @@ func (p *parser) functionCall() ast.Expr {
 		c.Args = []ast.Expr{&ast.Literal{Node: p.node(), Kind: ast.StringLiteral, Text: p.name("a field, such as YEAR")}}
 		p.keywordArguments(c, "FROM")
 	case name.key == "POSITION" && !p.hasBefore(closer, ",") && p.hasBefore(closer, "IN"):
-		c.Args = []ast.Expr{p.value()}
+		c.Args, c.Spelling = []ast.Expr{p.value()}, "locate"
 		p.keywordArguments(c, "IN")
 	case name.key == "TRIM" && p.hasBefore(closer, "FROM") && !p.hasBefore(closer, "DISTINCT"):
 		p.trimArguments(c)
@@ -82,6 +82,9 @@ func (p *parser) arguments(c *ast.Call) {
 	})
 	switch c.Name {
 	case "substring", "substr":
+		if p.is("FROM") {
+			c.Name = "substring"
+		}
 		p.keywordArguments(c, "FROM", "FOR")
 	case "overlay":
 		p.keywordArguments(c, "PLACING", "FROM", "FOR")

@@ -75,7 +75,7 @@ func (p *parser) group() ast.Expr {
 	}
 	items := parenthesized(p, p.namedExpression)
 	if len(items) > 1 {
-		return call(at, "struct", items...)
+		return &ast.Call{Node: at, Name: "struct", Args: items, Spelling: "named_struct"}
 	}
 	if alias, ok := items[0].(*ast.Alias); ok {
 		failAt(at, syntaxError, "the alias `%s` cannot stand inside these parentheses. Move it after them, or add the missing operator.", alias.Names[0])
