@@ -1,0 +1,192 @@
+package csvfmt
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/sparkline/sparkline/engine/data"
+	"github.com/sparkline/sparkline/internal/core/format"
+	"github.com/sparkline/sparkline/internal/core/numfmt"
+	"github.com/sparkline/sparkline/internal/core/options"
+	"github.com/sparkline/sparkline/internal/core/sqlerr"
+	"github.com/sparkline/sparkline/internal/core/vector"
+)
+
+type reader struct {
+	settings
+	schema                                 data.Schema
+	charset                                format.Charset
+	lineSep                                []byte
+	header, enforceSchema, multiLine, lazy bool
+}
+
+// NewReader is a format.NewReaderFunc.
+func NewReader(schema data.Schema, opts *options.Set, zone *time.Location) (format.Reader, error) {
+	s, err := readSettings(schema, opts, zone)
+	r := &reader{
+		settings: s, schema: schema, lineSep: format.ReadLineSep(opts), header: opts.Bool("header", false),
+		enforceSchema: opts.Bool("enforceSchema", true), multiLine: opts.Bool("multiLine", false),
+	}
+	r.lazy = opts.Bool("columnPruning", !r.multiLine)
+	r.charset, _ = format.ReadCharset(opts)
+	if err = cmp.Or(opts.Err(), err, format.CheckTypes("csv", schema, IsFlat)); err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+func (r *reader) Splittable() bool {
+	return !r.multiLine && !r.charset.Wide() && format.SplitsAtNewline(r.lineSep)
+}
+
+func (r *reader) NewDecoder(columns []int) format.Decoder {
+	d := &decoder{reader: r, chunk: vector.NewChunk(format.Select(r.schema, columns)), refusal: r.CheckColumns(columns)}
+	d.parser = r.newParser(columns, d.chunk.Columns)
+	d.parser.countsFields = !r.lazy || !slices.Contains(d.parser.targets, nil)
+	if r.multiLine {
+		d.parser.tokens.newline = '\n'
+	}
+	return d
+}
+
+type decoder struct {
+	*reader
+	parser  *recordParser
+	chunk   *vector.Chunk
+	refusal error
+
+	emit         func(*vector.Chunk) error
+	malformed    int64
+	awaitsHeader bool
+}
+
+func (d *decoder) Decode(block []byte, startsFile bool, emit func(*vector.Chunk) error) (int64, error) {
+	if d.refusal != nil {
+		return 0, d.refusal
+	}
+	d.chunk.Reset()
+	d.emit, d.malformed, d.awaitsHeader = emit, 0, d.header && startsFile
+	err := d.charset.Decode(slices.Clip(block), startsFile, func(text []byte) error {
+		if d.parser.validText = utf8.Valid(text); d.multiLine {
+			return d.readFile(text)
+		}
+		return d.readLines(text)
+	})
+	if err == nil && d.chunk.Rows > 0 {
+		err = emit(d.chunk)
+	}
+	d.emit, d.parser.tokens.src = nil, nil
+	return d.malformed, err
+}
+
+func (d *decoder) readLines(block []byte) error {
+	lines := format.NewLines(block, d.lineSep)
+	for at := 0; at < len(block); {
+		line, next := lines.At(at)
+		if len(numfmt.Trim(line)) > 0 && int(line[0]) != d.comment {
+			if err := d.record(line, 0, at); err != nil {
+				return err
+			}
+		}
+		at = next
+	}
+	return nil
+}
+
+// readFile reads records that may span lines. The file's first line end is taken
+// as that of all its lines, and becomes '\n' within fields too.
+func (d *decoder) readFile(file []byte) error {
+	ending := d.lineSep
+	if first := bytes.IndexAny(file, "\r\n"); ending == nil && first >= 0 && file[first] == '\r' {
+		if ending = file[first : first+1]; bytes.HasPrefix(file[first:], []byte("\r\n")) {
+			ending = file[first : first+2]
+		}
+	}
+	text := file
+	if ending != nil {
+		text = bytes.ReplaceAll(file, ending, []byte("\n"))
+	}
+	for at := 0; at < len(text); at++ {
+		if text[at] == '\n' || int(text[at]) == d.comment {
+			at += format.IndexOrEnd(text[at:], '\n')
+			continue
+		}
+		if err := d.record(text, at, at); err != nil {
+			if record, ok := errors.AsType[*format.RecordError](err); ok && ending != nil {
+				record.Offset = offsetBeforeReplacing(file, ending, at)
+			}
+			return err
+		}
+		at = d.parser.tokens.pos
+	}
+	return nil
+}
+
+// offsetBeforeReplacing maps a position in the file with each ending replaced by one byte to the file.
+func offsetBeforeReplacing(file, ending []byte, replaced int) (offset int) {
+	for range replaced {
+		if bytes.HasPrefix(file[offset:], ending) {
+			offset += len(ending) - 1
+		}
+		offset++
+	}
+	return offset
+}
+
+func (d *decoder) record(src []byte, at, offset int) error {
+	if d.awaitsHeader {
+		d.awaitsHeader = false
+		if err := d.readHeader(src, at); err != nil {
+			return &format.RecordError{Offset: offset, Err: err}
+		}
+		return nil
+	}
+	fault, err := d.parser.parse(src, at)
+	if fault != nil {
+		if d.malformed++; d.Mode == format.FailFast {
+			err = format.Malformed(fault)
+		}
+	}
+	switch {
+	case err != nil:
+		return &format.RecordError{Offset: offset, Err: err}
+	case fault != nil && d.Mode == format.DropMalformed:
+		for _, column := range d.chunk.Columns {
+			column.Truncate(d.chunk.Rows)
+		}
+		return nil
+	}
+	if d.chunk.Rows++; d.chunk.Rows == vector.ChunkRows {
+		err = d.emit(d.chunk)
+		d.chunk.Reset()
+	}
+	return err
+}
+
+// readHeader passes over the header, and compares it with the columns that are read if the schema is not enforced.
+func (d *decoder) readHeader(src []byte, at int) error {
+	var names []string
+	for d.parser.tokens.begin(src, at); d.parser.tokens.more; {
+		name, _ := d.parser.tokens.next()
+		names = append(names, string(name))
+	}
+	if d.enforceSchema {
+		return nil
+	}
+	const advice = "Correct the schema, or set the option `enforceSchema` to true to take columns by position."
+	if d.parser.countsFields && len(names) != len(d.fields) {
+		return sqlerr.New("", "the header has %d columns, but the schema has %d. %s", len(names), len(d.fields), advice)
+	}
+	names = append(names, make([]string, len(d.fields))...)
+	for i, field := range d.fields {
+		if (d.parser.countsFields || d.parser.targets[i] != nil) && !strings.EqualFold(names[i], field.Name) {
+			return sqlerr.New("", "column %d is `%.100s` in the header, but `%s` in the schema. %s", i+1, names[i], field.Name, advice)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,189 @@
+package csvfmt
+
+import (
+	"bytes"
+	"fmt"
+	"math"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/sparkline/sparkline/engine/data"
+	"github.com/sparkline/sparkline/internal/core/format"
+	"github.com/sparkline/sparkline/internal/core/numfmt"
+	"github.com/sparkline/sparkline/internal/core/options"
+	"github.com/sparkline/sparkline/internal/core/sqlerr"
+	"github.com/sparkline/sparkline/internal/core/vector"
+)
+
+// settings are the options that say how a record is read.
+type settings struct {
+	dialect
+	format.Tolerance
+	fields                                    data.Schema // without the column for corrupt records
+	times                                     *format.Times
+	emptyValue                                []byte
+	nanValue, positiveInfinity, minusInfinity string
+	toClosingQuote                            bool
+	maxColumns, maxChars                      int
+}
+
+func readSettings(schema data.Schema, opts *options.Set, zone *time.Location) (s settings, err error) {
+	s = settings{
+		dialect: readDialect(opts, false), times: format.ReadTimes(opts, zone, format.Parsing),
+		emptyValue: []byte(opts.String("emptyValue", "")), nanValue: opts.String("nanValue", "NaN"),
+		positiveInfinity: opts.String("positiveInf", "Inf"), minusInfinity: opts.String("negativeInf", "-Inf"),
+		maxColumns: int(opts.Int("maxColumns", 20480, 1)), maxChars: int(opts.Int("maxCharsPerColumn", -1, -1)),
+	}
+	const toDelimiter, toClosingQuote = "STOP_AT_DELIMITER", "STOP_AT_CLOSING_QUOTE"
+	s.toClosingQuote = opts.OneOf("unescapedQuoteHandling", toDelimiter, toDelimiter, toClosingQuote) == toClosingQuote
+	if s.maxChars < 0 {
+		s.maxChars = math.MaxInt
+	}
+	// These steer only the inference of a schema, which a given schema replaces.
+	opts.Bool("inferSchema", false)
+	opts.Bool("preferDate", true)
+	opts.Has("samplingRatio")
+	s.Tolerance, err = format.ReadTolerance(schema, opts)
+	for i, field := range schema {
+		if i != s.Corrupt {
+			s.fields = append(s.fields, field)
+		}
+	}
+	return s, err
+}
+
+// recordParser reads records into vectors.
+type recordParser struct {
+	*settings
+	tokens  tokenizer
+	targets []*vector.Vector // for each field; nil if it is not read
+	corrupt *vector.Vector
+	// countsFields says that a record with too few or too many fields is malformed.
+	countsFields bool
+	// validText says that the input is known to be UTF-8.
+	validText bool
+}
+
+// newParser returns a parser that puts the given columns of the schema into out.
+func (s *settings) newParser(columns []int, out []*vector.Vector) *recordParser {
+	p := &recordParser{settings: s, targets: make([]*vector.Vector, len(s.fields)), countsFields: true}
+	p.tokens = tokenizer{dialect: s.dialect, newline: none, toClosingQuote: s.toClosingQuote}
+	for i, column := range columns {
+		switch {
+		case column == s.Corrupt:
+			p.corrupt = out[i]
+		case column > s.Corrupt && s.Corrupt >= 0:
+			p.targets[column-1] = out[i]
+		default:
+			p.targets[column] = out[i]
+		}
+	}
+	return p
+}
+
+// parse appends the record at a position to every vector, and leaves the tokenizer at its end.
+// A fault makes the record malformed; an error stops the query in any mode.
+func (p *recordParser) parse(src []byte, at int) (fault, err error) {
+	count := 0
+	for p.tokens.begin(src, at); p.tokens.more; count++ {
+		text, quoted := p.tokens.next()
+		if len(text) > p.maxChars && utf8.RuneCount(text) > p.maxChars {
+			return nil, sqlerr.New("", "a field has more than %d characters. Look for a missing quote, or raise the option `maxCharsPerColumn`.", p.maxChars)
+		}
+		if count >= len(p.targets) || p.targets[count] == nil {
+			continue
+		}
+		out := p.targets[count]
+		if len(text) == 0 && quoted {
+			text = p.emptyValue
+		}
+		if len(text) == 0 && !quoted || string(text) == p.nullValue {
+			out.AppendNull()
+		} else if !p.convert(out, text) {
+			if out.AppendNull(); fault == nil {
+				fault = fmt.Errorf("the value of `%s` is not of type %s", p.fields[count].Name, strings.ToUpper(out.Type().String()))
+			}
+		}
+	}
+	if count != len(p.targets) {
+		if count > p.maxColumns {
+			return nil, sqlerr.New("MALFORMED_CSV_RECORD", "a record has more than %d fields. Check the options `sep` and `lineSep`, or raise `maxColumns`.", p.maxColumns)
+		}
+		for _, out := range p.targets[min(count, len(p.targets)):] {
+			if out != nil {
+				out.AppendNull()
+			}
+		}
+		if p.countsFields {
+			fault = fmt.Errorf("it has %d fields, but the schema has %d", count, len(p.targets))
+		}
+	}
+	switch {
+	case p.corrupt == nil:
+	case fault == nil:
+		p.corrupt.AppendNull()
+	default:
+		p.corrupt.EndBytes(format.AppendValid(p.corrupt.BeginBytes(), src[at:p.tokens.pos]))
+	}
+	return fault, nil
+}
+
+// convert appends the value that text spells, if it spells one.
+func (p *recordParser) convert(out *vector.Vector, text []byte) (ok bool) {
+	switch kind := out.Kind(); kind {
+	case data.KindString, data.KindBinary:
+		if p.validText {
+			out.AppendBytes(text)
+		} else {
+			out.EndBytes(format.AppendValid(out.BeginBytes(), text))
+		}
+		return true
+	case data.KindTinyInt, data.KindSmallInt, data.KindInt, data.KindBigInt:
+		value, ok := numfmt.ParseInt(text)
+		unused := 64 - 8<<(kind-data.KindTinyInt)
+		if ok = ok && value<<unused>>unused == value; ok {
+			out.AppendInt64(value)
+		}
+		return ok
+	case data.KindDouble:
+		value, ok := p.nonNumber(text)
+		if !ok {
+			value, ok = numfmt.ParseDouble(text)
+		}
+		if ok {
+			vector.Append(out, value)
+		}
+		return ok
+	case data.KindFloat:
+		value, ok := p.nonNumber(text)
+		if !ok {
+			value, ok = numfmt.ParseFloat(text, 32)
+		}
+		if ok {
+			vector.Append(out, float32(value))
+		}
+		return ok
+	case data.KindBoolean:
+		value := bytes.EqualFold(text, []byte("true"))
+		if ok = value || bytes.EqualFold(text, []byte("false")); ok {
+			vector.Append(out, value)
+		}
+		return ok
+	case data.KindDecimal:
+		return format.AppendDecimal(out, text)
+	}
+	return p.times.Parse(out, text)
+}
+
+func (s *settings) nonNumber(text []byte) (float64, bool) {
+	switch string(text) {
+	case s.nanValue:
+		return math.NaN(), true
+	case s.minusInfinity:
+		return math.Inf(-1), true
+	case s.positiveInfinity:
+		return math.Inf(1), true
+	}
+	return 0, false
+}

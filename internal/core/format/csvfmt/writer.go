@@ -1,0 +1,225 @@
+package csvfmt
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/sparkline/sparkline/engine/data"
+	"github.com/sparkline/sparkline/internal/core/decimal"
+	"github.com/sparkline/sparkline/internal/core/format"
+	"github.com/sparkline/sparkline/internal/core/numfmt"
+	"github.com/sparkline/sparkline/internal/core/options"
+	"github.com/sparkline/sparkline/internal/core/vector"
+)
+
+// Printer writes records as to_csv does. It is safe for many goroutines.
+type Printer struct {
+	dialect
+	times                  *format.Times
+	emptyValue             string
+	quoteAll, escapeQuotes bool
+	// special marks the bytes that may make a field need quotes.
+	special [256]bool
+}
+
+// NewPrinter returns a printer with the options of to_csv. Faults in those are left in opts.
+func NewPrinter(opts *options.Set, zone *time.Location) *Printer {
+	p := &Printer{
+		dialect: readDialect(opts, true), times: format.ReadTimes(opts, zone, format.Printing),
+		emptyValue: opts.String("emptyValue", `""`),
+		quoteAll:   opts.Bool("quoteAll", false), escapeQuotes: opts.Bool("escapeQuotes", true),
+	}
+	if p.comment == none {
+		p.comment = '#'
+	}
+	// Spark writes NUL for a quote or an escape that is switched off.
+	p.quote, p.escape = max(p.quote, 0), max(p.escape, 0)
+	p.special['\n'], p.special['\r'], p.special[p.separator[0]], p.special[p.quote] = true, true, true, p.escapeQuotes
+	return p
+}
+
+// AppendRow appends row i of the columns, without a line end.
+func (p *Printer) AppendRow(dst []byte, columns []*vector.Vector, i int) []byte {
+	for c, column := range columns {
+		if c > 0 {
+			dst = append(dst, p.separator...)
+		}
+		if column.IsNull(i) {
+			dst = p.standIn(dst, p.nullValue, c == 0)
+		} else {
+			dst = p.finish(p.text(dst, column, i), len(dst), c == 0)
+		}
+	}
+	return dst
+}
+
+// standIn appends the text for a NULL or an empty string, as it is if it has its own quotes.
+func (p *Printer) standIn(dst []byte, text string, first bool) []byte {
+	if len(text) >= 2 && int(text[0]) == p.quote && int(text[len(text)-1]) == p.quote {
+		return append(dst, text...)
+	}
+	return p.protect(p.trim(append(dst, text...), len(dst)), len(dst), first)
+}
+
+// finish turns the text in buf[start:] into a field.
+func (p *Printer) finish(buf []byte, start int, first bool) []byte {
+	if buf = p.trim(buf, start); len(buf) == start {
+		return p.standIn(buf, p.emptyValue, first)
+	}
+	return p.protect(buf, start, first)
+}
+
+func (p *Printer) trim(buf []byte, start int) []byte {
+	for p.trimTrailing && len(buf) > start && buf[len(buf)-1] <= ' ' {
+		buf = buf[:len(buf)-1]
+	}
+	from := start
+	for p.trimLeading && from < len(buf) && buf[from] <= ' ' {
+		from++
+	}
+	if from > start {
+		buf = append(buf[:start], buf[from:]...)
+	}
+	return buf
+}
+
+// protect puts buf[start:] in quotes if it needs them.
+func (p *Printer) protect(buf []byte, start int, first bool) []byte {
+	text := buf[start:]
+	if !p.quoteAll && !p.needsQuotes(text, first) {
+		return buf
+	}
+	end := len(buf)
+	buf = append(buf, byte(p.quote))
+	for _, c := range text {
+		if int(c) == p.quote {
+			buf = append(buf, byte(p.escape))
+		} else if int(c) == p.escape && p.escapeEscape != none {
+			buf = append(buf, byte(p.escapeEscape))
+		}
+		buf = append(buf, c)
+	}
+	return append(append(buf[:start], buf[end:]...), byte(p.quote))
+}
+
+func (p *Printer) needsQuotes(text []byte, first bool) bool {
+	if len(text) > 0 && (int(text[0]) == p.quote || first && int(text[0]) == p.comment) {
+		return true
+	}
+	for i, c := range text {
+		if p.special[c] && (c != p.separator[0] || bytes.HasPrefix(text[i:], []byte(p.separator))) {
+			return true
+		}
+	}
+	return false
+}
+
+// text appends a value, before any quoting.
+func (p *Printer) text(dst []byte, v *vector.Vector, i int) []byte {
+	switch v.Kind() {
+	case data.KindString, data.KindVariant:
+		return format.AppendValid(dst, v.Bytes(i))
+	case data.KindTinyInt, data.KindSmallInt, data.KindInt, data.KindBigInt:
+		return strconv.AppendInt(dst, v.Int64(i), 10)
+	case data.KindDouble:
+		return numfmt.AppendDouble(dst, vector.Values[float64](v)[i])
+	case data.KindFloat:
+		return numfmt.AppendFloat(dst, vector.Values[float32](v)[i])
+	case data.KindBoolean:
+		return strconv.AppendBool(dst, vector.Values[bool](v)[i])
+	case data.KindDecimal:
+		return decimal.AppendJava(dst, vector.Values[decimal.Num](v)[i], v.Type().Scale())
+	case data.KindBinary:
+		return fmt.Appendf(dst, "[% X]", v.Bytes(i))
+	case data.KindStruct:
+		dst = append(dst, '{')
+		for c := range v.Type().Fields() {
+			dst = p.part(dst, c > 0, ",", v.Child(c), i)
+		}
+		return append(dst, '}')
+	case data.KindArray:
+		dst = append(dst, '[')
+		from, to := v.Span(i)
+		for at := from; at < to; at++ {
+			dst = p.part(dst, at > from, ",", v.Child(0), at)
+		}
+		return append(dst, ']')
+	case data.KindMap:
+		dst = append(dst, '{')
+		from, to := v.Span(i)
+		for at := from; at < to; at++ {
+			dst = p.part(p.part(dst, at > from, ",", v.Child(0), at), true, " ->", v.Child(1), at)
+		}
+		return append(dst, '}')
+	}
+	return p.times.Append(dst, v, i)
+}
+
+// part appends a part of a nested value, after a mark if it follows another.
+func (p *Printer) part(dst []byte, follows bool, mark string, v *vector.Vector, i int) []byte {
+	if follows {
+		if dst = append(dst, mark...); !v.IsNull(i) || p.nullValue != "" {
+			dst = append(dst, ' ')
+		}
+	}
+	if v.IsNull(i) {
+		return append(dst, p.nullValue...)
+	}
+	return p.text(dst, v, i)
+}
+
+// writer keeps no state, so it is its own encoder.
+type writer struct {
+	*Printer
+	charset            format.Charset
+	header             []byte
+	lineSep, extension string
+}
+
+// NewWriter is a format.NewWriterFunc.
+func NewWriter(schema data.Schema, opts *options.Set, zone *time.Location) (format.Writer, error) {
+	w := &writer{
+		Printer: NewPrinter(opts, zone), lineSep: cmp.Or(string(format.ReadLineSep(opts)), "\n"),
+		extension: opts.String("extension", "csv"),
+	}
+	if len(w.extension) != 3 || strings.Trim(strings.ToLower(w.extension), "abcdefghijklmnopqrstuvwxyz") != "" {
+		opts.Fail("extension", "is %q. Set it to three letters.", w.extension)
+	}
+	w.charset, _ = format.ReadCharset(opts)
+	if opts.Bool("header", false) {
+		for i, field := range schema {
+			if i > 0 {
+				w.header = append(w.header, w.separator...)
+			}
+			w.header = w.finish(append(w.header, field.Name...), len(w.header), i == 0)
+		}
+		w.header = w.charset.Encode(append(w.header, w.lineSep...), 0)
+	}
+	if err := cmp.Or(opts.Err(), format.CheckTypes("csv", schema, IsFlat)); err != nil {
+		return nil, err
+	}
+	return w, nil
+}
+
+func (w *writer) Extension() string          { return "." + w.extension }
+func (w *writer) NewEncoder() format.Encoder { return w }
+
+func (w *writer) AppendHeader(dst []byte) []byte {
+	return append(w.charset.AppendMark(dst), w.header...)
+}
+
+// AppendRows leaves out a row that would be an empty line, as Spark does.
+func (w *writer) AppendRows(dst []byte, chunk *vector.Chunk) ([]byte, error) {
+	start := len(dst)
+	for i := range chunk.Rows {
+		before := len(dst)
+		if dst = w.AppendRow(dst, chunk.Columns, i); len(dst) > before {
+			dst = append(dst, w.lineSep...)
+		}
+	}
+	return w.charset.Encode(dst, start), nil
+}

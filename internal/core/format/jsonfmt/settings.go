@@ -1,0 +1,54 @@
+// Package jsonfmt reads and writes JSON as Spark does, in files and in single values.
+//
+// A record is first tried on a fast path, which knows standard, well-typed JSON
+// and gives up on anything else. The general path then reads it again, token by token.
+package jsonfmt
+
+import (
+	"time"
+
+	"github.com/sparkline/sparkline/engine/data"
+	"github.com/sparkline/sparkline/internal/core/format"
+	"github.com/sparkline/sparkline/internal/core/format/jsontoken"
+	"github.com/sparkline/sparkline/internal/core/options"
+)
+
+// settings are the options that say how a document is read.
+type settings struct {
+	format.Tolerance
+	dialect jsontoken.Dialect
+	times   *format.Times
+	// verbatim says that a value read as STRING keeps its spelling, and is not written anew.
+	verbatim bool
+}
+
+// ReadDialect reads the options that allow what standard JSON does not.
+func ReadDialect(opts *options.Set) jsontoken.Dialect {
+	return jsontoken.Dialect{
+		Comments:      opts.Bool("allowComments", false),
+		UnquotedNames: opts.Bool("allowUnquotedFieldNames", false),
+		SingleQuotes:  opts.Bool("allowSingleQuotes", true),
+		LeadingZeros:  opts.Bool("allowNumericLeadingZeros", false),
+		NonNumbers:    opts.Bool("allowNonNumericNumbers", true),
+		AnyEscape:     opts.Bool("allowBackslashEscapingAnyCharacter", false),
+		ControlChars:  opts.Bool("allowUnquotedControlChars", false),
+	}
+}
+
+func readSettings(schema data.Schema, opts *options.Set, zone *time.Location) (s settings, err error) {
+	s.dialect, s.times = ReadDialect(opts), format.ReadTimes(opts, zone, format.Parsing)
+	// These steer only the inference of a schema, which a given schema replaces.
+	for _, name := range []string{"primitivesAsString", "prefersDecimal", "dropFieldIfAllNull", "inferTimestamp"} {
+		opts.Bool(name, false)
+	}
+	opts.Has("samplingRatio")
+	s.Tolerance, err = format.ReadTolerance(schema, opts)
+	return s, err
+}
+
+// HasStringKeys reports whether t, if it is a map, can be read from an object.
+func HasStringKeys(t data.Type) bool {
+	return t.Kind() != data.KindMap || t.Key().Kind() == data.KindString
+}
+
+func fitsFile(t data.Type) bool { return t.Kind() != data.KindCalendarInterval }

@@ -1,0 +1,40 @@
+package jsonfmt
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/sparkline/sparkline/engine/data"
+	"github.com/sparkline/sparkline/internal/core/format"
+	"github.com/sparkline/sparkline/internal/core/options"
+	"github.com/sparkline/sparkline/internal/core/vector"
+)
+
+// writer keeps no state, so it is its own encoder.
+type writer struct {
+	printer   *Printer
+	charset   format.Charset
+	separator string
+}
+
+// NewWriter is a format.NewWriterFunc.
+func NewWriter(schema data.Schema, opts *options.Set, zone *time.Location) (format.Writer, error) {
+	w := &writer{printer: NewPrinter(data.StructOf(schema...), opts, zone), separator: cmp.Or(string(format.ReadLineSep(opts)), "\n")}
+	w.charset, _ = format.ReadCharset(opts)
+	if err := cmp.Or(opts.Err(), format.CheckTypes("json", schema, fitsFile)); err != nil {
+		return nil, err
+	}
+	return w, nil
+}
+
+func (*writer) Extension() string                { return ".json" }
+func (w *writer) NewEncoder() format.Encoder     { return w }
+func (w *writer) AppendHeader(dst []byte) []byte { return w.charset.AppendMark(dst) }
+
+func (w *writer) AppendRows(dst []byte, chunk *vector.Chunk) ([]byte, error) {
+	start := len(dst)
+	for i := range chunk.Rows {
+		dst = append(w.printer.AppendRow(dst, chunk.Columns, i), w.separator...)
+	}
+	return w.charset.Encode(dst, start), nil
+}
