@@ -1,0 +1,200 @@
+package execution
+
+import (
+	"context"
+	"slices"
+
+	"github.com/sparkline/sparkline/engine/connector"
+	"github.com/sparkline/sparkline/internal/core/checkpoint"
+	"github.com/sparkline/sparkline/internal/core/chunkio"
+	"github.com/sparkline/sparkline/internal/core/dataflow"
+	"github.com/sparkline/sparkline/reporter"
+)
+
+// batch is the work of one trigger. Its methods are the phases, in order.
+type batch struct {
+	*microBatch
+	// entry fixes the batch: its end offsets, time and watermark.
+	entry  checkpoint.Offsets
+	splits [][]chunkio.Split
+	bound  *dataflow.Run
+	result dataflow.Result
+	report reporter.Batch
+}
+
+func (m *microBatch) newBatch() *batch {
+	b := &batch{microBatch: m}
+	b.report = reporter.Batch{
+		Outcome:   reporter.OutcomeIdle,
+		Sources:   make([]reporter.Source, len(m.streams)),
+		Sink:      reporter.Sink{Name: m.Sink.Name, Description: m.output.description},
+		Watermark: m.watermark(),
+	}
+	for i, s := range m.streams {
+		start := offsetJSON(m.committed.Sources[i])
+		b.report.Sources[i] = reporter.Source{Name: s.name, Description: s.description, StartOffset: start, EndOffset: start}
+	}
+	return b
+}
+
+func (b *batch) run(ctx context.Context) error {
+	if b.replay != nil {
+		b.entry = *b.replay
+	} else if err := b.phase(ctx, reporter.GetOffset, b.getOffset); err != nil {
+		return err
+	}
+	for i, end := range b.entry.Sources {
+		b.report.Sources[i].EndOffset = offsetJSON(end)
+	}
+
+	hasData := !slices.Equal(b.entry.Sources, b.committed.Sources)
+	b.Reporter.SetDataAvailable(hasData)
+	status := reporter.StatusProcessing
+	switch {
+	case hasData:
+		b.report.Outcome = reporter.OutcomeData
+	case b.replay != nil || b.needsNoDataBatch(b.entry.BatchTimestampMs):
+		b.report.Outcome, status = reporter.OutcomeNoData, reporter.StatusCleaningState
+	default:
+		b.Reporter.SetStatusMessage(reporter.StatusWaitingForData)
+		b.measureLag()
+		return nil
+	}
+
+	if b.replay == nil {
+		b.Reporter.SetStatusMessage(reporter.StatusWritingOffsets)
+		if err := b.phase(ctx, reporter.WALCommit, b.walCommit); err != nil {
+			return err
+		}
+	}
+	b.Reporter.SetStatusMessage(status)
+	for _, step := range []struct {
+		phase reporter.Phase
+		body  func(context.Context) error
+	}{
+		{reporter.GetBatch, b.getBatch},
+		{reporter.QueryPlanning, b.queryPlanning},
+		{reporter.AddBatch, b.addBatch},
+		{reporter.CommitOffsets, b.commitOffsets},
+	} {
+		if err := b.phase(ctx, step.phase, step.body); err != nil {
+			return err
+		}
+	}
+	b.measureLag()
+	return nil
+}
+
+func (b *batch) getOffset(ctx context.Context) error {
+	limit := connector.ReadDefault
+	if b.Trigger.Kind == Once {
+		limit = connector.ReadAll
+	}
+	ends := make([]string, len(b.streams))
+	for i, s := range b.streams {
+		b.Reporter.SetStatusMessage(s.gettingOffsets)
+		source := &b.report.Sources[i]
+		source.GetOffset.Start = b.now()
+		var err error
+		var frozen bool
+		if ends[i], frozen = b.ceilings[s]; !frozen {
+			ends[i], err = s.latestOffset(ctx, b.committed.Sources[i], limit)
+		}
+		source.GetOffset.End = b.now()
+		if err != nil {
+			return err
+		}
+		// A stream that caps its batches may hold more than it offered.
+		if _, capped := s.Stream.(connector.BoundedStream); !capped {
+			source.LatestOffset = offsetJSON(ends[i])
+		}
+	}
+	b.entry = checkpoint.Offsets{
+		Sources: ends, Conf: b.conf, BatchWatermarkMs: b.watermarks.globalMs,
+		BatchTimestampMs: max(b.now().UnixMilli(), b.committed.BatchTimestampMs),
+	}
+	return nil
+}
+
+func (b *batch) walCommit(context.Context) error {
+	if err := b.journal.offsets.Add(b.batchID, b.entry); err != nil {
+		return err
+	}
+	return b.journal.prune(b.batchID, b.Settings.MinBatchesToRetain)
+}
+
+func (b *batch) getBatch(ctx context.Context) error {
+	scans := b.Flow.Scans()
+	b.splits = make([][]chunkio.Split, len(scans))
+	for i, scan := range scans {
+		source := b.scanSources[i]
+		start, end := b.committed.Sources[source], b.entry.Sources[source]
+		if start == end {
+			continue
+		}
+		splits, err := b.streams[source].Splits(ctx, connector.Offset(start), connector.Offset(end), scan.Columns)
+		if err != nil {
+			return &SourceError{b.streams[source].name, err}
+		}
+		b.splits[i] = chunkSplits(splits, scan.Input.Schema, scan.Columns)
+	}
+	return nil
+}
+
+func (b *batch) queryPlanning(context.Context) error {
+	b.bound = b.Flow.Bind(dataflow.Batch{
+		ID: b.batchID, TimeMs: b.entry.BatchTimestampMs,
+		WatermarkMs: b.entry.BatchWatermarkMs, LateWatermarkMs: b.committed.BatchWatermarkMs,
+		Splits: b.splits, ParallelSink: b.Sink.Traits.Parallel,
+	})
+	return nil
+}
+
+func (b *batch) addBatch(ctx context.Context) error {
+	err := b.output.write(ctx, b.batchID, func(sink dataflow.Sink) (err error) {
+		b.result, err = b.bound.Execute(ctx, sink)
+		return err
+	})
+
+	r := &b.report
+	r.Operators, r.State, r.EventTimes = b.result.Operators, b.result.State, b.result.EventTimes
+	r.Observed, r.Tables = b.result.Observed, b.result.Tables
+	if err == nil {
+		r.Sink.Rows = reporter.Known(b.result.OutputRows)
+	}
+	for i, scan := range b.result.Scans {
+		source := &r.Sources[b.scanSources[i]]
+		source.Rows += scan.Rows
+		// Two scans of one source meet the same bad records.
+		source.MalformedRows = reporter.Known(max(source.MalformedRows.Value, scan.Malformed))
+		if !scan.Arrival.IsZero() && (source.Arrival.IsZero() || scan.Arrival.Before(source.Arrival)) {
+			source.Arrival = scan.Arrival
+		}
+	}
+	return err
+}
+
+// commitOffsets runs even if the query was interrupted meanwhile: the sink has the rows.
+func (b *batch) commitOffsets(ctx context.Context) error {
+	b.watermarks.advance(b.result.Watermarks)
+	if err := b.journal.commits.Add(b.batchID, checkpoint.Commit{NextBatchWatermarkMs: b.watermarks.globalMs}); err != nil {
+		return err
+	}
+	starts := b.committed.Sources
+	b.committed, b.replay, b.hasRun = b.entry, nil, true
+	b.batchID++
+	for i, s := range b.streams {
+		if end := b.entry.Sources[i]; end != starts[i] {
+			if err := s.Commit(ctx, connector.Offset(end)); err != nil && ctx.Err() == nil {
+				return &SourceError{s.name, err}
+			}
+		}
+	}
+	return nil
+}
+
+func (b *batch) measureLag() {
+	for i, s := range b.streams {
+		b.report.Sources[i].Lag = s.lag()
+	}
+}

@@ -1,0 +1,214 @@
+package execution
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path"
+	"strconv"
+
+	"github.com/google/uuid"
+
+	"github.com/sparkline/sparkline/internal/core/checkpoint"
+	"github.com/sparkline/sparkline/internal/core/dataflow"
+	"github.com/sparkline/sparkline/internal/core/sqlerr"
+	"github.com/sparkline/sparkline/internal/core/vfs"
+)
+
+const lockFile = ".lock"
+
+// Checkpoint is the folder that holds a query's progress.
+type Checkpoint struct {
+	FS  vfs.FS
+	Dir string
+	// Temporary marks a folder that is removed at a clean stop.
+	Temporary bool
+}
+
+func (c Checkpoint) URL() string { return c.FS.URL(c.Dir) }
+
+func (c Checkpoint) sourceURL(index int) string {
+	return c.FS.URL(path.Join(c.Dir, "sources", strconv.Itoa(index)))
+}
+
+func (c Checkpoint) state(version int64) dataflow.StateLocation {
+	return dataflow.StateLocation{FS: c.FS, Dir: path.Join(c.Dir, "state"), Version: version}
+}
+
+// journal is a checkpoint's logs, and where they say that the query stands.
+type journal struct {
+	queryID uuid.UUID // uuid.Nil for a new checkpoint
+	offsets *checkpoint.Log[checkpoint.Offsets]
+	commits *checkpoint.Log[checkpoint.Commit]
+
+	// nextBatch is the number of committed batches.
+	nextBatch int64
+	// committed is the batch before nextBatch. Without one it has no offsets and its times are 0.
+	committed checkpoint.Offsets
+	// uncommitted is nextBatch if it was fixed and never committed, or else nil.
+	uncommitted *checkpoint.Offsets
+	// watermarkMs is the one for nextBatch.
+	watermarkMs int64
+}
+
+// Inspect refuses a checkpoint from which the query cannot go on, and changes nothing.
+// It returns the query's id, or uuid.Nil if the checkpoint is new.
+func Inspect(config Config) (uuid.UUID, error) {
+	j, err := readJournal(config)
+	if err != nil {
+		return uuid.Nil, err
+	}
+	return j.queryID, config.Flow.CheckState(config.Checkpoint.state(j.nextBatch))
+}
+
+func readJournal(config Config) (*journal, error) {
+	c := config.Checkpoint
+	if info, err := c.FS.Stat(c.Dir); err == nil && !info.IsDir {
+		return nil, sqlerr.New("", "The checkpoint location %s is a file. Name a folder.", c.URL())
+	}
+	if config.Sink.Traits.CannotRecover {
+		if used, err := vfs.Exists(c.FS, path.Join(c.Dir, "offsets")); err != nil {
+			return nil, err
+		} else if used {
+			return nil, sqlerr.New("", "The %s sink cannot recover from a checkpoint in %s mode, and %s has offsets/ from an earlier run. Delete that checkpoint to start over, or use another location.",
+				config.Sink.Name, config.Sink.Query.Mode, c.URL())
+		}
+	}
+
+	j := &journal{}
+	id, err := checkpoint.ReadMetadata(c.FS, c.Dir)
+	if err != nil {
+		return nil, err
+	}
+	if id != "" {
+		if j.queryID, err = uuid.Parse(id); err != nil {
+			return nil, damaged(c, "its metadata holds no valid query id")
+		}
+	}
+	if j.commits, err = checkpoint.OpenCommits(c.FS, c.Dir); err != nil {
+		return nil, err
+	}
+	if j.offsets, err = checkpoint.OpenOffsets(c.FS, c.Dir); err != nil {
+		return nil, err
+	}
+	return j, j.locate(c, len(config.Sources))
+}
+
+// locate finds the next batch from the ends of the two logs.
+func (j *journal) locate(c Checkpoint, sources int) error {
+	committed, commit, err := j.commits.Latest()
+	if err != nil {
+		return err
+	}
+	fixed := j.offsets.LatestID()
+	switch {
+	case fixed >= 0 && j.queryID == uuid.Nil:
+		return damaged(c, "it has offsets but no metadata file")
+	case fixed < committed || fixed > committed+1:
+		return damaged(c, fmt.Sprintf("offsets/ %s and commits/ %s", describeEnd(fixed), describeEnd(committed)))
+	}
+
+	j.nextBatch = committed + 1
+	j.committed.Sources = make([]string, sources)
+	if committed >= 0 {
+		if j.committed, err = j.entry(c, committed, sources); err != nil {
+			return err
+		}
+		j.watermarkMs = max(j.committed.BatchWatermarkMs, commit.NextBatchWatermarkMs)
+	}
+	if fixed > committed {
+		entry, err := j.entry(c, fixed, sources)
+		j.uncommitted, j.watermarkMs = &entry, entry.BatchWatermarkMs
+		return err
+	}
+	return nil
+}
+
+func (j *journal) entry(c Checkpoint, batchID int64, sources int) (checkpoint.Offsets, error) {
+	entry, found, err := j.offsets.Get(batchID)
+	switch {
+	case err != nil:
+	case !found:
+		err = damaged(c, fmt.Sprintf("offsets/%d is missing", batchID))
+	case len(entry.Sources) != sources:
+		err = sqlerr.New("", "The number of sources has changed: the checkpoint %s has offsets for %d, and the query reads %d. Restore the query's sources, or start from a new checkpoint location.",
+			c.URL(), len(entry.Sources), sources)
+	}
+	return entry, err
+}
+
+func describeEnd(batchID int64) string {
+	if batchID < 0 {
+		return "is empty"
+	}
+	return fmt.Sprintf("ends at batch %d", batchID)
+}
+
+func damaged(c Checkpoint, how string) error {
+	return sqlerr.New("", "The checkpoint %s is damaged: %s. Restore it from a copy, or start from a new checkpoint location.", c.URL(), how)
+}
+
+// settle makes durable what an earlier run left in the logs, before this one acts on it.
+func (j *journal) settle() error {
+	if j.offsets.LatestID() < 0 {
+		return nil
+	}
+	return errors.Join(j.offsets.Settle(), j.commits.Settle())
+}
+
+// prune keeps a batch and so many before it.
+func (j *journal) prune(batchID int64, retain int) error {
+	if oldest := batchID - int64(retain); oldest > 0 {
+		return errors.Join(j.offsets.Purge(oldest), j.commits.Purge(oldest))
+	}
+	return nil
+}
+
+// lease is the right to write a checkpoint.
+type lease struct {
+	Checkpoint
+	lock io.Closer
+	// made lists the folders that were made for it, innermost first.
+	made []string
+}
+
+func acquire(c Checkpoint, runID uuid.UUID) (*lease, error) {
+	l := &lease{Checkpoint: c}
+	for dir := c.Dir; dir != path.Dir(dir); dir = path.Dir(dir) {
+		if exists, err := vfs.Exists(c.FS, dir); exists || err != nil {
+			break
+		}
+		l.made = append(l.made, dir)
+	}
+	err := c.FS.MkdirAll(c.Dir)
+	if err == nil {
+		host, _ := os.Hostname()
+		l.lock, err = c.FS.Lock(path.Join(c.Dir, lockFile), fmt.Sprintf("run %s in process %d on %s", runID, os.Getpid(), host))
+	}
+	if locked, ok := errors.AsType[*vfs.LockedError](err); ok {
+		return nil, sqlerr.New("", "The checkpoint %s is in use: %w. Stop that query, or use another checkpoint location.", c.URL(), locked)
+	} else if err != nil {
+		return nil, sqlerr.New("", "The checkpoint %s cannot be written: %w. Check the location and its permissions.", c.URL(), err)
+	}
+	return l, nil
+}
+
+// release gives the checkpoint up and, if asked, removes it with the empty folders that were made for it.
+func (l *lease) release(remove bool) error {
+	if !remove {
+		return l.lock.Close()
+	}
+	// Removing under the lock keeps another writer out; Windows needs the second try, without it.
+	err := l.FS.RemoveAll(l.Dir)
+	closeErr := l.lock.Close()
+	if err != nil {
+		err = l.FS.RemoveAll(l.Dir)
+	}
+	for _, dir := range l.made {
+		if dir != l.Dir {
+			_ = l.FS.Remove(dir) // fails if another query has put something there
+		}
+	}
+	return errors.Join(err, closeErr)
+}

@@ -1,0 +1,138 @@
+package execution
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sparkline/sparkline/engine/connector"
+	"github.com/sparkline/sparkline/internal/core/checkpoint"
+	"github.com/sparkline/sparkline/internal/core/sparkconf"
+	"github.com/sparkline/sparkline/reporter"
+)
+
+// microBatch is Spark's MicroBatchExecution: each trigger fixes a range of offsets, runs it and commits it.
+type microBatch struct {
+	*Execution
+	reported func(reporter.Report)
+
+	batchID int64
+	// committed is the batch before batchID, and replay is batchID if an earlier run fixed it.
+	committed checkpoint.Offsets
+	replay    *checkpoint.Offsets
+	// hasRun is whether this run has executed a batch.
+	hasRun     bool
+	watermarks watermarkTracker
+	// conf is what each entry of the offset log repeats.
+	conf map[string]string
+	// scanSources has the position among the streams of each of the flow's scans.
+	scanSources []int
+	// ceilings holds, under AvailableNow, the one end offset of each stream that cannot freeze its own.
+	ceilings map[*stream]string
+}
+
+func newMicroBatch(e *Execution, reported func(reporter.Report)) *microBatch {
+	j := e.journal
+	m := &microBatch{Execution: e, reported: reported, batchID: j.nextBatch, committed: j.committed, replay: j.uncommitted}
+	for _, scan := range e.Flow.Scans() {
+		m.scanSources = append(m.scanSources, slices.IndexFunc(e.streams, func(s *stream) bool { return s.input == scan.Input }))
+	}
+
+	recorded := cmp.Or(j.uncommitted, &j.committed).Conf[sparkconf.WatermarkPolicyKey]
+	policy := strings.ToLower(cmp.Or(recorded, e.Settings.WatermarkPolicy))
+	if policy != e.Settings.WatermarkPolicy {
+		e.logger.Warn("the checkpoint fixes this setting, so the session's value is not used", "key", sparkconf.WatermarkPolicyKey, "value", policy)
+	}
+	m.conf = map[string]string{sparkconf.WatermarkPolicyKey: policy}
+	m.watermarks = watermarkTracker{useMax: policy == "max", globalMs: j.watermarkMs}
+	return m
+}
+
+func (m *microBatch) run(ctx context.Context) error {
+	if err := m.prepareStreams(ctx); err != nil {
+		return err
+	}
+	starts := schedule{interval: m.Trigger.Interval}
+	polls := poller{fixed: m.Settings.PollingDelay}
+	for m.proceed.Err() == nil {
+		began := m.now()
+		outcome, err := m.trigger(ctx)
+		switch {
+		case err != nil:
+			return err
+		case m.Trigger.Kind == Once, m.Trigger.Kind == AvailableNow && !outcome.Executed():
+			return nil
+		case m.Trigger.Interval > 0:
+			m.Reporter.SetStatusMessage(reporter.StatusWaitingForTrigger)
+			if err := m.Clock.SleepUntil(m.proceed, starts.after(began)); err != nil && m.proceed.Err() == nil {
+				return fmt.Errorf("waiting for the next trigger: %w", err)
+			}
+		case outcome.Executed():
+			m.Reporter.SetStatusMessage(reporter.StatusWaitingForTrigger)
+			polls.reset()
+		default:
+			polls.wait(m.proceed, m.idle.wake)
+		}
+	}
+	return nil
+}
+
+// prepareStreams tells the streams where the query stands and, under AvailableNow, where it will end.
+func (m *microBatch) prepareStreams(ctx context.Context) error {
+	m.ceilings = map[*stream]string{}
+	for i, s := range m.streams {
+		if offset := m.committed.Sources[i]; offset != "" {
+			if err := s.Commit(ctx, connector.Offset(offset)); err != nil {
+				return &SourceError{s.name, err}
+			}
+		}
+		if m.Trigger.Kind != AvailableNow {
+			continue
+		}
+		var err error
+		start := cmp.Or(m.replay, &m.committed).Sources[i]
+		if bounded, ok := s.Stream.(connector.BoundedStream); !ok {
+			m.ceilings[s], err = s.latestOffset(ctx, start, connector.ReadAll)
+		} else if err = bounded.FreezeAvailable(ctx, connector.Offset(start)); err != nil {
+			err = &SourceError{s.name, err}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// trigger runs a batch if there is one, and reports it.
+func (m *microBatch) trigger(ctx context.Context) (reporter.Outcome, error) {
+	m.idle.triggerBegins()
+	m.Reporter.StartTrigger(m.batchID)
+	b := m.newBatch()
+	b.report.Err = m.phase(ctx, reporter.TriggerExecution, b.run)
+	if b.report.Err != nil && ctx.Err() != nil {
+		return "", b.report.Err // interrupted: the trigger does not count
+	}
+	if report := m.Reporter.FinishTrigger(ctx, b.report); report.Notice != reporter.NoticeNone {
+		m.reported(report)
+	}
+	if b.report.Err == nil && b.report.Outcome == reporter.OutcomeIdle {
+		m.idle.triggerWasIdle()
+	}
+	return b.report.Outcome, b.report.Err
+}
+
+// needsNoDataBatch reports whether state has work to do although no source has new rows.
+func (m *microBatch) needsNoDataBatch(nowMs int64) bool {
+	return m.Settings.NoDataBatches && m.hasRun &&
+		m.Flow.NeedsBatch(m.committed.BatchWatermarkMs, m.watermarks.globalMs, nowMs)
+}
+
+func (m *microBatch) watermark() reporter.Optional[time.Time] {
+	if m.Flow.Watermarks() == 0 {
+		return reporter.Optional[time.Time]{}
+	}
+	return reporter.Known(time.UnixMilli(m.watermarks.globalMs).UTC())
+}

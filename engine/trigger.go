@@ -1,0 +1,42 @@
+package engine
+
+import (
+	"time"
+
+	"github.com/sparkline/sparkline/engine/internal/execution"
+	"github.com/sparkline/sparkline/internal/core/sqlerr"
+)
+
+// Trigger says when a query runs its batches. The zero Trigger is ProcessingTime(0).
+type Trigger struct{ spec execution.Trigger }
+
+// ProcessingTime runs a batch when the query starts and then at each multiple of the interval,
+// if there is work. After a batch that overruns, the next starts at once. With 0, batches run back to back.
+func ProcessingTime(interval time.Duration) Trigger {
+	return Trigger{execution.Trigger{Kind: execution.ProcessingTime, Interval: interval}}
+}
+
+// AvailableNow processes what the sources hold at the start, in as many batches as their
+// caps ask for and with the no-data batch that the watermark calls for, and then stops.
+func AvailableNow() Trigger { return Trigger{execution.Trigger{Kind: execution.AvailableNow}} }
+
+// Once runs at most one batch, and then stops. That is the batch that an earlier run left
+// uncommitted, or else all that the sources hold, whatever their caps. Prefer AvailableNow.
+func Once() Trigger { return Trigger{execution.Trigger{Kind: execution.Once}} }
+
+// Continuous is Spark's continuous processing, with an epoch at each interval. It is not supported: Start refuses it.
+func Continuous(interval time.Duration) Trigger {
+	return Trigger{execution.Trigger{Kind: execution.Continuous, Interval: interval}}
+}
+
+func (t Trigger) resolve() (execution.Trigger, error) {
+	switch {
+	case t.spec.Kind == "":
+		return ProcessingTime(0).spec, nil
+	case t.spec.Kind == execution.Continuous:
+		return t.spec, optionError("trigger", "", "The continuous trigger is not supported. Use a processingTime trigger; with an interval of 0, batches run back to back.")
+	case t.spec.Interval < 0:
+		return t.spec, sqlerr.New("", "The trigger's interval, %v, is negative. Use 0 to run batches back to back.", t.spec.Interval)
+	}
+	return t.spec, nil
+}

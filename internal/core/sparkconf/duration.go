@@ -1,0 +1,43 @@
+package sparkconf
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/sparkline/sparkline/internal/core/datetime"
+)
+
+const day = 24 * time.Hour
+
+var settingUnits = map[string]time.Duration{
+	"": time.Millisecond, "us": time.Microsecond, "ms": time.Millisecond, "s": time.Second,
+	"m": time.Minute, "min": time.Minute, "h": time.Hour, "d": day,
+}
+
+// parseTimeSetting reads a time as Spark's settings write it, such as 500ms.
+func parseTimeSetting(text string) (time.Duration, bool) {
+	suffix := strings.TrimLeft(text, "0123456789")
+	unit, known := settingUnits[strings.ToLower(suffix)]
+	count, err := strconv.ParseInt(strings.TrimSuffix(text, suffix), 10, 64)
+	if !known || err != nil || count > math.MaxInt64/int64(unit) {
+		return 0, false
+	}
+	return time.Duration(count) * unit, true
+}
+
+// ParseDuration reads an interval of fixed length that is not negative, such as "10 seconds".
+func ParseDuration(text string) (time.Duration, error) {
+	const longest = 100 * 365 * day
+	interval, err := datetime.ParseInterval(text)
+	if err != nil {
+		return 0, fmt.Errorf("%w Write an interval such as \"10 seconds\"", err)
+	}
+	micros := float64(interval.Days)*float64(day.Microseconds()) + float64(interval.Micros)
+	if interval.Months != 0 || micros < 0 || micros > float64(longest.Microseconds()) {
+		return 0, fmt.Errorf("the interval %q must be from 0 to 100 years long, and written in weeks or smaller units", text)
+	}
+	return time.Duration(micros) * time.Microsecond, nil
+}
