@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/sparkline/sparkline/internal/core/aggregate"
 	"github.com/sparkline/sparkline/internal/core/function"
 	"github.com/sparkline/sparkline/internal/core/sqlerr"
 )
@@ -75,7 +76,7 @@ func (r *Registry) Resolve(name string, args int) (*function.Definition, error) 
 
 func (r *Registry) unknown(name string) error {
 	const class = "UNRESOLVED_ROUTINE"
-	special := planned
+	special := slices.Concat(planned, aggregate.Names())
 	switch {
 	case slices.Contains(special, name):
 		return sqlerr.New(class, "`%s` works on many rows, so it cannot stand here. Compute it in a SELECT, and use that column.", name)
