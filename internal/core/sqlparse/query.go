@@ -206,7 +206,7 @@ func (p *parser) startsClause() bool {
 	following := p.ahead(1)
 	switch p.peek().key {
 	case "FROM", "WHERE", "HAVING", "UNION", "EXCEPT", "MINUS", "INTERSECT", "SELECT", "LATERAL":
-		return !following.in(",", "FROM")
+		return following.key != ","
 	case "GROUP", "ORDER", "LIMIT", "OFFSET":
 		return !following.in(",", ")", ";", "FROM", "WHERE", "ON", "JOIN") && following.kind != endToken
 	case "SORT", "CLUSTER", "DISTRIBUTE":
