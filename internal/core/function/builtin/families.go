@@ -4,9 +4,12 @@ import (
 	"github.com/sparkline/sparkline/internal/core/function"
 	"github.com/sparkline/sparkline/internal/core/function/arithmetic"
 	"github.com/sparkline/sparkline/internal/core/function/conditional"
+	"github.com/sparkline/sparkline/internal/core/function/encoding"
 	"github.com/sparkline/sparkline/internal/core/function/mathematics"
+	"github.com/sparkline/sparkline/internal/core/function/pattern"
 	"github.com/sparkline/sparkline/internal/core/function/predicate"
 	"github.com/sparkline/sparkline/internal/core/function/temporal"
+	"github.com/sparkline/sparkline/internal/core/function/text"
 )
 
 // family is a package of functions, and its heading in the reference.
@@ -21,4 +24,7 @@ var families = []family{
 	{"Predicate", predicate.Definitions},
 	{"Conditional", conditional.Definitions},
 	{"Temporal", temporal.Definitions},
+	{"Text", text.Definitions},
+	{"Patterns", pattern.Definitions},
+	{"Hashes and encodings", encoding.Definitions},
 }

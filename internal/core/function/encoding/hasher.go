@@ -1,4 +1,3 @@
-// Package encoding holds the functions that hash, encode and decode values, and those for URLs.
 package encoding
 
 import (

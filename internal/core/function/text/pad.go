@@ -1,0 +1,89 @@
+package text
+
+import (
+	"slices"
+	"unicode/utf8"
+
+	"github.com/sparkline/sparkline/engine/data"
+	"github.com/sparkline/sparkline/internal/core/expr"
+	"github.com/sparkline/sparkline/internal/core/function"
+	"github.com/sparkline/sparkline/internal/core/vector"
+)
+
+func padDefinitions() []function.Definition {
+	return []function.Definition{
+		Define("lpad", "str, len[, pad]", "The string padded on the left, or cut, to len characters.", 2, 3, bindPad(leading)),
+		Define("rpad", "str, len[, pad]", "The string padded on the right, or cut, to len characters.", 2, 3, bindPad(trailing)),
+		Define("repeat", "str, n", "The string n times.", 2, 2,
+			Strict(data.String, func(args []*vector.Vector, i int, out *vector.Vector) error {
+				return repeat("repeat", args[0].Bytes(i), intAt(args[1], i), out)
+			}, data.String, data.Int)),
+		Define("space", "n", "A string of n spaces.", 1, 1,
+			Strict(data.String, func(args []*vector.Vector, i int, out *vector.Vector) error {
+				return repeat("space", []byte{' '}, intAt(args[0], i), out)
+			}, data.Int)),
+		Define("chr char", "n", "The character whose code is n modulo 256, or an empty string if n is negative.", 1, 1,
+			Strict(data.String, func(args []*vector.Vector, i int, out *vector.Vector) error {
+				buf := out.BeginBytes()
+				if code := args[0].Int64(i); code >= 0 {
+					buf = utf8.AppendRune(buf, rune(code&0xff))
+				}
+				out.EndBytes(buf)
+				return nil
+			}, data.BigInt)),
+	}
+}
+
+func tooLarge(s []byte, times int) bool { return int64(len(s))*int64(times) > MaxResult }
+
+func repeat(name string, s []byte, times int, out *vector.Vector) error {
+	if tooLarge(s, times) {
+		return TooLarge(name)
+	}
+	out.EndBytes(appendRepeated(out.BeginBytes(), s, times))
+	return nil
+}
+
+func appendRepeated(dst, s []byte, times int) []byte {
+	if times <= 0 {
+		return dst
+	}
+	start, end := len(dst), len(dst)+len(s)*times
+	for dst = append(slices.Grow(dst, end-start), s...); len(dst) < end; {
+		dst = append(dst, dst[start:start+min(len(dst)-start, end-len(dst))]...)
+	}
+	return dst
+}
+
+func bindPad(where ends) binder {
+	return func(c *function.Call) (*expr.Expr, error) {
+		filler, name := expr.String(" "), c.Name
+		if isBinary(c.Args[0]) {
+			zero := vector.New(data.Binary)
+			zero.AppendBytes([]byte{0})
+			filler = expr.Literal(zero, "X'00'")
+		}
+		if len(c.Args) == 2 {
+			c.Args = append(slices.Clip(c.Args), filler)
+		}
+		t := bytesOrString(c.Args[0], c.Args[2])
+		return Strict(t, func(args []*vector.Vector, i int, out *vector.Vector) error {
+			s, length, pad, u := args[0].Bytes(i), intAt(args[1], i), args[2].Bytes(i), unitOf(out)
+			missing, each := length-u.count(s), u.count(pad)
+			if missing <= 0 || each == 0 {
+				out.AppendBytes(s[:u.offset(s, length)])
+				return nil
+			}
+			if tooLarge(pad, missing/each) {
+				return TooLarge(name)
+			}
+			buf := out.BeginBytes()
+			if where == trailing {
+				buf, s = append(buf, s...), nil
+			}
+			buf = append(appendRepeated(buf, pad, missing/each), pad[:u.offset(pad, missing%each)]...)
+			out.EndBytes(append(buf, s...))
+			return nil
+		}, t, data.Int, t)(c)
+	}
+}
