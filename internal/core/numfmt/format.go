@@ -7,10 +7,11 @@ import (
 	"strconv"
 )
 
-// AppendDouble writes x as Java 17's Double.toString does.
+// AppendDouble writes x as Java 17's Double.toString does, except for the few numbers (some powers
+// of two, and some between 1e21 and 1e26) where that has a needless or wrong last digit, as Java 19 has not.
 func AppendDouble(dst []byte, x float64) []byte { return appendFloat(dst, x, 64) }
 
-// AppendFloat writes x as Java 17's Float.toString does.
+// AppendFloat is AppendDouble for Float.toString.
 func AppendFloat(dst []byte, x float32) []byte { return appendFloat(dst, float64(x), 32) }
 
 func appendFloat(dst []byte, x float64, bitSize int) []byte {
