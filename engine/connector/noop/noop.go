@@ -32,7 +32,7 @@ func (sink) Open(_ context.Context, run connector.SinkRun) (connector.Output, er
 
 type output struct{ schema data.Schema }
 
-func (output) Description() string { return "NoopSink" }
+func (output) Description() string { return "NoopTable" }
 func (output) Close() error        { return nil }
 
 func (o output) Begin(context.Context, int64) (connector.Batch, error) {

@@ -9,6 +9,8 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+	"unicode"
+	"unicode/utf8"
 )
 
 // A scheme has two letters or more, since one letter is a Windows drive.
@@ -69,12 +71,17 @@ func Resolve(location string) (FS, string, error) {
 func EscapeURL(location string) string {
 	const kept = "-_.!~*'():@&=+$,;/"
 	var escaped strings.Builder
-	for _, c := range []byte(location) {
-		if c >= 0x80 || 'a' <= c|0x20 && c|0x20 <= 'z' || '0' <= c && c <= '9' || strings.IndexByte(kept, c) >= 0 {
-			escaped.WriteByte(c)
+	for location != "" {
+		r, size := utf8.DecodeRuneInString(location)
+		if r >= utf8.RuneSelf && size > 1 && unicode.IsPrint(r) ||
+			'a' <= r|0x20 && r|0x20 <= 'z' || '0' <= r && r <= '9' || strings.ContainsRune(kept, r) {
+			escaped.WriteRune(r)
 		} else {
-			fmt.Fprintf(&escaped, "%%%02X", c)
+			for _, c := range []byte(location[:size]) {
+				fmt.Fprintf(&escaped, "%%%02X", c)
+			}
 		}
+		location = location[size:]
 	}
 	return escaped.String()
 }

@@ -1,0 +1,109 @@
+package file
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/sparkline/sparkline/internal/core/vector"
+)
+
+const (
+	// parallelSyncs lets the disk merge the syncs of many files.
+	parallelSyncs = 16
+	// sparkBlockSize is what Spark records for a local file.
+	sparkBlockSize = 32 << 20
+)
+
+// batch writes hidden files, and shows them when all are whole.
+type batch struct {
+	*output
+	logging bool // the log may have the batch, so its files must stay
+}
+
+func (b *batch) WriteChunk(_ context.Context, part int, rows *vector.Chunk) error {
+	if part < 0 || part >= len(b.parts) {
+		return fmt.Errorf("the file sink was opened for %d parts, and has no part %d", len(b.parts), part)
+	}
+	return b.describe(b.parts[part].write(rows))
+}
+
+func (b *batch) describe(err error) error {
+	if err != nil {
+		return fmt.Errorf("cannot write batch %d to %s: %w", b.batchID, b.root, err)
+	}
+	return nil
+}
+
+// inParallel runs body on each item, and returns the first error when all have ended.
+func inParallel[T any](items []T, body func(T) error) error {
+	if len(items) == 1 {
+		return body(items[0])
+	}
+	var group errgroup.Group
+	group.SetLimit(parallelSyncs)
+	for _, item := range items {
+		group.Go(func() error { return body(item) })
+	}
+	return group.Wait()
+}
+
+func (b *batch) Commit(context.Context) error { return b.describe(b.commit()) }
+
+func (b *batch) commit() error {
+	var unfinished []*target
+	for _, part := range b.parts {
+		unfinished = append(unfinished, part.targets...)
+	}
+	if err := inParallel(unfinished, (*target).finishFile); err != nil {
+		return err
+	}
+	var entries []sinkEntry
+	folders, now := map[string]bool{}, time.Now().UnixMilli()
+	for _, target := range unfinished {
+		for _, file := range target.files {
+			if err := b.root.fs.Rename(file.hiddenPath(), file.path); err != nil {
+				return err
+			}
+			folders[path.Dir(file.path)] = true
+			entries = append(entries, sinkEntry{
+				Path: location{b.root.fs, file.path}.logURL(), Size: file.size, ModificationTime: now,
+				BlockReplication: 1, BlockSize: sparkBlockSize, Action: "add",
+			})
+		}
+	}
+	if err := inParallel(slices.Collect(maps.Keys(folders)), b.root.fs.SyncDir); err != nil {
+		return err
+	}
+	b.logging = true
+	if err := b.log.Add(b.batchID, entries); err != nil {
+		return err
+	}
+	for _, part := range b.parts {
+		part.reset()
+	}
+	b.tidy = true
+	return nil
+}
+
+// Abort removes what it can. The next attempt sweeps up the rest.
+func (b *batch) Abort(error) {
+	for _, part := range b.parts {
+		for _, target := range part.targets {
+			if target.out != nil {
+				_ = target.out.Close()
+			}
+			for _, file := range target.files {
+				if !b.logging && b.root.fs.Remove(file.hiddenPath()) != nil && b.root.fs.Remove(file.path) == nil {
+					_ = b.root.fs.SyncDir(path.Dir(file.path))
+				}
+			}
+		}
+		part.reset()
+	}
+}

@@ -1,0 +1,94 @@
+// Package file reads and writes folders of JSON, CSV and text files: a source that
+// watches a folder, a static table, and a sink that writes every row exactly once.
+package file
+
+import (
+	"strings"
+	"time"
+
+	"github.com/sparkline/sparkline/engine/connector"
+	"github.com/sparkline/sparkline/engine/connector/internal/builtin"
+	"github.com/sparkline/sparkline/engine/data"
+	"github.com/sparkline/sparkline/internal/core/format"
+	"github.com/sparkline/sparkline/internal/core/format/csvfmt"
+	"github.com/sparkline/sparkline/internal/core/format/jsonfmt"
+	"github.com/sparkline/sparkline/internal/core/format/textfmt"
+	"github.com/sparkline/sparkline/internal/core/options"
+	"github.com/sparkline/sparkline/internal/core/vfs"
+)
+
+// Formats returns the formats "json", "csv" and "text", each a source, a table and a sink.
+// Making a source or a table lists its folder, since partition folders add to the schema.
+func Formats() []connector.Format {
+	var formats []connector.Format
+	for _, kind := range []*fileFormat{
+		{"json", jsonfmt.NewReader, jsonfmt.NewWriter, nil},
+		{"csv", csvfmt.NewReader, csvfmt.NewWriter, nil},
+		{"text", textfmt.NewReader, textfmt.NewWriter, textfmt.Schema()},
+	} {
+		formats = append(formats, connector.Format{Name: kind.name, Source: kind.newSource, Table: kind.newTable, Sink: kind.newSink})
+	}
+	return formats
+}
+
+// fileFormat is what the files of a folder hold.
+type fileFormat struct {
+	name          string
+	newReader     format.NewReaderFunc
+	newWriter     format.NewWriterFunc
+	defaultSchema data.Schema // nil if a schema must be given
+}
+
+// location is a file or folder.
+type location struct {
+	fs   vfs.FS
+	path string
+}
+
+func (l location) String() string { return l.fs.URL(l.path) }
+
+// logURL is the form in the logs, and in a chunk's origin.
+func (l location) logURL() string { return vfs.EscapeURL(l.String()) }
+
+// described is the form in Spark's progress reports.
+func (l location) described() string { return strings.Replace(l.String(), ":///", ":/", 1) }
+
+// readLocation reads an option that is a path or URL. A fault is left in opts.
+func readLocation(opts *options.Set, name string) location {
+	fsys, resolved, err := vfs.Resolve(opts.Required(name, "the path or URL of a folder"))
+	if err != nil {
+		opts.Fail(name, "cannot be used: %w.", err)
+	}
+	return location{fsys, resolved}
+}
+
+// confDefaults returns the session's settings, which give some options their defaults.
+func confDefaults(config connector.Config) *options.Set { return options.New(config.Conf) }
+
+// partitionZone returns the zone of the timestamps in folder names.
+func partitionZone(opts *options.Set, session *time.Location) *time.Location {
+	id, ok := opts.Lookup("timeZone")
+	if !ok {
+		return session
+	}
+	zone, err := builtin.Zone(id)
+	if err != nil {
+		opts.Fail("timeZone", "cannot be used: %w", err)
+		return session
+	}
+	return zone
+}
+
+// sinkLogFolder holds the log of the files that a file sink has committed.
+const sinkLogFolder = "_spark_metadata"
+
+// sinkEntry is a line of a file sink's log.
+type sinkEntry struct {
+	Path             string `json:"path"`
+	Size             int64  `json:"size"`
+	IsDir            bool   `json:"isDir"`
+	ModificationTime int64  `json:"modificationTime"`
+	BlockReplication int    `json:"blockReplication"`
+	BlockSize        int64  `json:"blockSize"`
+	Action           string `json:"action"`
+}

@@ -1,0 +1,265 @@
+package file
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"path"
+	"slices"
+
+	"github.com/sparkline/sparkline/engine/connector/internal/builtin"
+	"github.com/sparkline/sparkline/internal/core/cast"
+	"github.com/sparkline/sparkline/internal/core/format"
+	"github.com/sparkline/sparkline/internal/core/vector"
+	"github.com/sparkline/sparkline/internal/core/vfs"
+)
+
+// Rows wait in memory until they fill a block, so a small partition opens its file only at the commit.
+// Past either limit a part ends some files early, and their partitions get more than one.
+const (
+	blockBytes     = 1 << 20
+	maxPartBytes   = 32 << 20
+	maxFilesOfPart = 32
+)
+
+// part is one writer's share of a batch.
+type part struct {
+	*output
+	index int
+
+	targets  []*target
+	byValues map[string]*target // by the encoded partition values
+	byFolder map[string]*target
+	open     []*target // those with an open file, the longest unused first
+	buffered int
+
+	encoder    format.Encoder
+	formatters []func(dst []byte, v *vector.Vector, i int) []byte
+	stored     vector.Chunk // the columns that go into files
+	picked     *vector.Chunk
+	touched    []*target
+	key, prior []byte
+	spare      []byte // the last batch's buffer
+}
+
+// target is the files of one part in one folder.
+type target struct {
+	part    *part
+	dir     string
+	files   []writtenFile
+	out     vfs.Writer // the last file, if it is open
+	buffer  []byte
+	records int64 // in the file being filled
+	rows    []int32
+}
+
+type writtenFile struct {
+	path string
+	size int64
+}
+
+func (f writtenFile) hiddenPath() string {
+	return path.Join(path.Dir(f.path), "."+path.Base(f.path)+".tmp")
+}
+
+func (p *part) start() {
+	p.encoder, p.picked = p.writer.NewEncoder(), vector.NewChunk(builtin.Pick(p.schema, p.inFile))
+	p.byValues, p.byFolder = map[string]*target{}, map[string]*target{}
+	p.stored.Columns = make([]*vector.Vector, len(p.inFile))
+	for _, at := range p.inFolder {
+		p.formatters = append(p.formatters, cast.Formatter(p.schema[at].Type, p.zone, false))
+	}
+}
+
+func (p *part) reset() {
+	if len(p.targets) > 0 && cap(p.targets[0].buffer) <= 4*blockBytes {
+		p.spare = p.targets[0].buffer[:0]
+	}
+	clear(p.byValues)
+	clear(p.byFolder)
+	p.targets, p.open, p.touched, p.buffered = nil, nil, nil, 0
+}
+
+func (p *part) targetIn(dir string) *target {
+	t := p.byFolder[dir]
+	if t == nil {
+		t = &target{part: p, dir: dir, buffer: p.spare}
+		p.byFolder[dir], p.targets, p.spare = t, append(p.targets, t), nil
+	}
+	return t
+}
+
+// targetOf returns the target of a row whose partition values are encoded in p.key.
+func (p *part) targetOf(chunk *vector.Chunk, row int) *target {
+	if t := p.byValues[string(p.key)]; t != nil {
+		return t
+	}
+	dir := p.root.path
+	for i, at := range p.inFolder {
+		var text string
+		if !chunk.Columns[at].IsNull(row) {
+			text = escapePartition(string(p.formatters[i](nil, chunk.Columns[at], row)))
+		}
+		dir = path.Join(dir, escapePartition(p.schema[at].Name)+"="+cmp.Or(text, nullPartition))
+	}
+	t := p.targetIn(dir)
+	p.byValues[string(p.key)] = t
+	return t
+}
+
+func (p *part) write(chunk *vector.Chunk) error {
+	if chunk.Rows == 0 {
+		return nil
+	}
+	if p.encoder == nil {
+		p.start()
+	}
+	for i, at := range p.inFile {
+		p.stored.Columns[i] = chunk.Columns[at]
+	}
+	p.stored.Rows = chunk.Rows
+	p.route(chunk)
+	for _, t := range p.touched {
+		if err := p.writeRows(t); err != nil {
+			return err
+		}
+	}
+	if p.buffered > maxPartBytes {
+		return p.shrink()
+	}
+	return nil
+}
+
+// route gives each row to its target, and lists in p.touched those that got any.
+func (p *part) route(chunk *vector.Chunk) {
+	p.touched = p.touched[:0]
+	var t *target
+	for row := range chunk.Rows {
+		p.key, p.prior = p.prior[:0], p.key
+		for _, at := range p.inFolder {
+			p.key = chunk.Columns[at].Encode(p.key, row)
+		}
+		if t == nil || !bytes.Equal(p.key, p.prior) {
+			if t = p.targetOf(chunk, row); len(t.rows) == 0 {
+				p.touched = append(p.touched, t)
+			}
+		}
+		t.rows = append(t.rows, int32(row))
+	}
+}
+
+// writeRows encodes the rows that were routed to a target.
+func (p *part) writeRows(t *target) (err error) {
+	rows := t.rows
+	t.rows = t.rows[:0]
+	for len(rows) > 0 && err == nil {
+		count, chunk := len(rows), &p.stored
+		if p.maxRecords > 0 {
+			count = int(min(int64(count), p.maxRecords-t.records))
+		}
+		if count < chunk.Rows {
+			p.picked.Gather(chunk, rows[:count])
+			chunk = p.picked
+		}
+		p.buffered -= len(t.buffer)
+		if t.records == 0 {
+			t.buffer = p.encoder.AppendHeader(t.buffer)
+		}
+		if t.buffer, err = p.encoder.AppendRows(t.buffer, chunk); err != nil {
+			return err
+		}
+		p.buffered += len(t.buffer)
+		rows, t.records = rows[count:], t.records+int64(count)
+		if t.records == p.maxRecords {
+			err = p.finish(t)
+		} else if len(t.buffer) >= blockBytes {
+			err = p.flush(t)
+		}
+	}
+	return err
+}
+
+// flush writes a target's buffer, and keeps its file open.
+func (p *part) flush(t *target) error {
+	if t.out == nil && len(p.open) == maxFilesOfPart {
+		if err := p.finish(p.open[0]); err != nil {
+			return err
+		}
+	}
+	p.open = append(slices.DeleteFunc(p.open, func(other *target) bool { return other == t }), t)
+	p.buffered -= len(t.buffer)
+	return t.writeBuffer()
+}
+
+func (p *part) finish(t *target) error {
+	p.open = slices.DeleteFunc(p.open, func(other *target) bool { return other == t })
+	p.buffered -= len(t.buffer)
+	err := t.finishFile()
+	if len(p.targets) > 1 {
+		t.buffer = nil
+	}
+	return err
+}
+
+// shrink writes out and frees the largest buffers, until half of the part's memory is free.
+func (p *part) shrink() error {
+	largest := slices.Clone(p.targets)
+	slices.SortStableFunc(largest, func(a, b *target) int { return len(b.buffer) - len(a.buffer) })
+	for _, t := range largest {
+		if p.buffered > maxPartBytes/2 && len(t.buffer) > 0 {
+			if err := p.flush(t); err != nil {
+				return err
+			}
+		}
+		if len(t.buffer) == 0 {
+			t.buffer, t.rows = nil, nil
+		}
+	}
+	return nil
+}
+
+// finishFile makes the file being filled durable, under its hidden name. Different targets may do so at once.
+func (t *target) finishFile() error {
+	if t.records == 0 {
+		return nil
+	}
+	if err := t.writeBuffer(); err != nil {
+		return err
+	}
+	err := errors.Join(t.out.Sync(), t.out.Close())
+	t.out, t.records = nil, 0
+	return err
+}
+
+func (t *target) writeBuffer() (err error) {
+	fsys := t.part.root.fs
+	if t.out == nil {
+		if len(t.files) == 0 && t.dir != t.part.root.path {
+			if err := fsys.MkdirAll(t.dir); err != nil {
+				return err
+			}
+		}
+		file := writtenFile{path: path.Join(t.dir, t.part.fileName(t.part.index, len(t.files)))}
+		if t.out, err = fsys.Create(file.hiddenPath()); err != nil {
+			return err
+		}
+		t.files = append(t.files, file)
+	}
+	block := t.buffer
+	if t.buffer = t.buffer[:0]; len(block) == 0 {
+		return nil
+	}
+	if codec := t.part.codec; codec != nil {
+		packer, err := codec.borrowPacker()
+		if err != nil {
+			return err
+		}
+		defer codec.packers.Put(packer)
+		if block, err = packer.pack(block); err != nil {
+			return err
+		}
+	}
+	t.files[len(t.files)-1].size += int64(len(block))
+	_, err = t.out.Write(block)
+	return err
+}

@@ -1,0 +1,250 @@
+package file
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"sync"
+
+	"github.com/sparkline/sparkline/internal/core/chunkio"
+	"github.com/sparkline/sparkline/internal/core/format"
+	"github.com/sparkline/sparkline/internal/core/vector"
+	"github.com/sparkline/sparkline/internal/core/vfs"
+)
+
+const (
+	// overreadBytes past a split's end most often hold the end of its last line.
+	overreadBytes = 4 << 10
+	bufferBytes   = 1 + splitBytes + overreadBytes
+
+	maxLineBytes      = 128 << 20
+	maxWholeFileBytes = 1 << 30
+)
+
+var (
+	errLineTooLong  = fmt.Errorf("a line is longer than the limit of %d MiB. Check that the file's lines end with a line feed", maxLineBytes>>20)
+	errFileTooLarge = fmt.Errorf("it must be read in one piece, and is larger than the limit of %d GiB for that. "+
+		"Split the file, or write one record on each line and leave multiLine and wholetext off", maxWholeFileBytes>>30)
+	errShrunk = errors.New("it became shorter while it was read. Write each file under a hidden name, and rename it when it is whole")
+
+	readBuffers = sync.Pool{New: func() any { return new([bufferBytes]byte) }}
+)
+
+// split is the lines of a file that start in [from, to). One that cannot be cut is the whole file.
+type split struct {
+	file     *plannedFile
+	from, to int64
+}
+
+// splitRead is one reading of a split.
+type splitRead struct {
+	*split
+	ctx       context.Context
+	in        vfs.Reader
+	decoder   format.Decoder
+	emit      func(*vector.Chunk) error
+	emitErr   error
+	out       vector.Chunk
+	zeros     []int32
+	malformed int64
+}
+
+func (s *split) ReadChunks(ctx context.Context, emit func(*vector.Chunk) error) (chunkio.ReadStats, error) {
+	read := &splitRead{split: s, ctx: ctx, emit: emit, out: vector.Chunk{Origin: s.file.origin}}
+	err := read.run()
+	switch {
+	case read.emitErr != nil:
+		err = read.emitErr
+	case err != nil:
+		err = s.file.readError(s.file.location, err)
+	}
+	return chunkio.ReadStats{Malformed: read.malformed, Arrival: s.file.info.ModTime}, err
+}
+
+func (r *splitRead) run() (err error) {
+	if r.in, err = r.file.fs.Open(r.file.path); err != nil {
+		return err
+	}
+	defer r.in.Close()
+	buffer := readBuffers.Get().(*[bufferBytes]byte)
+	defer readBuffers.Put(buffer)
+	r.decoder = r.file.decoders.Get().(format.Decoder)
+	if r.file.codec != nil {
+		err = r.readCompressed(buffer[:0])
+	} else {
+		err = r.readPlain(buffer[:0])
+	}
+	if err == nil { // a decoder that failed may hold half a chunk
+		r.file.decoders.Put(r.decoder)
+	}
+	return err
+}
+
+// extend appends up to n bytes of the file to block, which starts at the given offset.
+func (r *splitRead) extend(block []byte, offset, n int64) ([]byte, error) {
+	have := len(block)
+	n = min(n, r.file.info.Size-offset-int64(have))
+	block = slices.Grow(block, int(n))[:have+int(n)]
+	read, err := r.in.ReadAt(block[have:], offset+int64(have))
+	switch {
+	case read == int(n):
+		return block, nil
+	case errors.Is(err, io.EOF):
+		return nil, errShrunk
+	}
+	return nil, err
+}
+
+func (r *splitRead) readPlain(buffer []byte) error {
+	if r.to-r.from > maxWholeFileBytes {
+		return errFileTooLarge
+	}
+	// The byte before the split shows whether a line starts at its first.
+	offset := max(0, r.from-1)
+	block, err := r.extend(buffer, offset, r.to-offset+overreadBytes)
+	if err != nil {
+		return err
+	}
+	first, last := 0, int(r.to-1-offset)
+	if r.from == 0 {
+		if err := checkNotCompressed(block); err != nil {
+			return err
+		}
+	} else if first = bytes.IndexByte(block[:last], '\n') + 1; first == 0 {
+		return nil // all of it lies within a line of an earlier split
+	}
+	for searched := last; ; {
+		if end := bytes.IndexByte(block[searched:], '\n'); end >= 0 {
+			block = block[:searched+end+1]
+			break
+		}
+		if searched = len(block); offset+int64(searched) == r.file.info.Size {
+			break
+		}
+		if searched-last >= maxLineBytes {
+			return errLineTooLong
+		}
+		if block, err = r.extend(block, offset, int64(min(searched, maxLineBytes-(searched-last)))); err != nil {
+			return err
+		}
+	}
+	return r.decode(block[first:], r.from == 0, func() int64 { return r.linesBefore(offset + int64(first)) })
+}
+
+var lineFeed = []byte{'\n'}
+
+// linesBefore reads the file again up to an offset, which is worth it only for an error. It returns -1 if it cannot.
+func (r *splitRead) linesBefore(end int64) (lines int64) {
+	var block []byte
+	for offset := int64(0); offset < end; offset += splitBytes {
+		var err error
+		if block, err = r.extend(block[:0], offset, min(splitBytes, end-offset)); err != nil {
+			return -1
+		}
+		lines += int64(bytes.Count(block, lineFeed))
+	}
+	return lines
+}
+
+func (r *splitRead) readCompressed(block []byte) error {
+	text, err := r.file.codec.newReader(io.NewSectionReader(r.in, 0, r.file.info.Size))
+	if err != nil {
+		return fmt.Errorf("it is not the %s data that its name promises: %w", r.file.codec.extension, err)
+	}
+	defer text.Close()
+	limit, tooLong, splittable := maxWholeFileBytes, errFileTooLarge, r.file.reader.Splittable()
+	if splittable {
+		limit, tooLong = maxLineBytes, errLineTooLong
+	}
+	var lines int64
+	for startsFile, ended := true, false; !ended; {
+		if len(block) > limit {
+			return tooLong
+		}
+		if len(block) == cap(block) {
+			block = slices.Grow(block, min(len(block), limit+1-len(block)))
+		}
+		have := len(block)
+		if block, ended, err = fill(text, block); err != nil {
+			return fmt.Errorf("its compressed data is cut or damaged: %w", err)
+		}
+		whole := len(block)
+		if !ended {
+			if whole = have + bytes.LastIndexByte(block[have:], '\n') + 1; whole == have || !splittable {
+				continue
+			}
+		}
+		if err := r.decode(block[:whole], startsFile, func() int64 { return lines }); err != nil {
+			return err
+		}
+		lines += int64(bytes.Count(block[:whole], lineFeed))
+		block, startsFile = block[:copy(block, block[whole:])], false
+	}
+	return nil
+}
+
+// fill reads until block is full. Unlike io.ReadFull, it tells a clean end from a stream that was cut.
+func fill(from io.Reader, block []byte) (filled []byte, ended bool, err error) {
+	for len(block) < cap(block) && err == nil {
+		var n int
+		n, err = from.Read(block[len(block):cap(block)])
+		block = block[:len(block)+n]
+	}
+	if errors.Is(err, io.EOF) {
+		return block, true, nil
+	}
+	return block, false, err
+}
+
+func (r *splitRead) decode(block []byte, startsFile bool, linesBefore func() int64) error {
+	if len(block) == 0 {
+		return nil
+	}
+	malformed, err := r.decoder.Decode(block, startsFile, r.complete)
+	r.malformed += malformed
+	if bad, ok := errors.AsType[*format.RecordError](err); ok && r.emitErr == nil {
+		if lines := linesBefore(); lines >= 0 {
+			return fmt.Errorf("line %d: %w", lines+1+int64(bytes.Count(block[:min(bad.Offset, len(block))], lineFeed)), bad.Err)
+		}
+	}
+	return err
+}
+
+// complete adds the origin and the partition columns to a decoded chunk, and emits it.
+func (r *splitRead) complete(decoded *vector.Chunk) error {
+	if r.emitErr = r.ctx.Err(); r.emitErr != nil {
+		return r.emitErr
+	}
+	r.out.Rows = decoded.Rows
+	if r.file.fromFolder {
+		r.addConstants(decoded)
+	} else {
+		r.out.Columns = decoded.Columns
+	}
+	r.emitErr = r.emit(&r.out)
+	return r.emitErr
+}
+
+func (r *splitRead) addConstants(decoded *vector.Chunk) {
+	if r.out.Columns == nil {
+		r.out.Columns = make([]*vector.Vector, len(r.file.decoded))
+	}
+	if len(r.zeros) < decoded.Rows {
+		r.zeros = make([]int32, decoded.Rows)
+	}
+	for i, at := range r.file.decoded {
+		if at >= 0 {
+			r.out.Columns[i] = decoded.Columns[at]
+			continue
+		}
+		if r.out.Columns[i] == nil {
+			r.out.Columns[i] = vector.New(r.file.constants[i].Type())
+		}
+		if r.out.Columns[i].Len() != decoded.Rows {
+			r.out.Columns[i].Gather(r.file.constants[i], r.zeros[:decoded.Rows])
+		}
+	}
+}
