@@ -3,6 +3,7 @@ package builtin
 import (
 	"github.com/sparkline/sparkline/internal/core/function"
 	"github.com/sparkline/sparkline/internal/core/function/arithmetic"
+	"github.com/sparkline/sparkline/internal/core/function/collection"
 	"github.com/sparkline/sparkline/internal/core/function/conditional"
 	"github.com/sparkline/sparkline/internal/core/function/encoding"
 	"github.com/sparkline/sparkline/internal/core/function/mathematics"
@@ -24,6 +25,7 @@ var families = []family{
 	{"Predicate", predicate.Definitions},
 	{"Conditional", conditional.Definitions},
 	{"Temporal", temporal.Definitions},
+	{"Collection", collection.Definitions},
 	{"Text", text.Definitions},
 	{"Patterns", pattern.Definitions},
 	{"Hashes and encodings", encoding.Definitions},

@@ -1,0 +1,133 @@
+// Package collection holds the SQL functions on arrays, maps and structs, and those that take lambdas.
+package collection
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/sparkline/sparkline/engine/data"
+	"github.com/sparkline/sparkline/internal/core/cast"
+	"github.com/sparkline/sparkline/internal/core/expr"
+	"github.com/sparkline/sparkline/internal/core/function"
+	"github.com/sparkline/sparkline/internal/core/sqlerr"
+	"github.com/sparkline/sparkline/internal/core/vector"
+)
+
+// Definitions returns the family's functions.
+func Definitions() []function.Definition {
+	return slices.Concat(accessFunctions(), constructors(), searchFunctions(), editFunctions(), combineFunctions(),
+		setFunctions(), sortFunctions(), mapFunctions(), lambdaFunctions(), foldFunctions(), sequenceFunctions())
+}
+
+type binder = func(c *function.Call) (*expr.Expr, error)
+
+// define takes the function's names, the canonical one first, separated by spaces.
+func define(names, parameters, summary string, minArgs, maxArgs int, bind binder) function.Definition {
+	list := strings.Fields(names)
+	return function.Definition{
+		Names: list, Usage: list[0] + "(" + parameters + ")", Summary: summary, MinArgs: minArgs, MaxArgs: maxArgs, Bind: bind,
+	}
+}
+
+// onArray and onMap check that the first argument is of that kind before they bind.
+func onArray(bind binder) binder { return on(data.KindArray, bind) }
+func onMap(bind binder) binder   { return on(data.KindMap, bind) }
+
+func on(kind data.Kind, bind binder) binder {
+	return func(c *function.Call) (*expr.Expr, error) {
+		if err := expect(c, 0, kind); err != nil {
+			return nil, err
+		}
+		return bind(c)
+	}
+}
+
+// expect checks that argument i is an array or a map.
+func expect(c *function.Call, i int, kind data.Kind) error {
+	switch {
+	case c.Args[i].Type.Kind() == kind:
+		return nil
+	case kind == data.KindMap:
+		return c.WrongType(i, "a MAP")
+	}
+	return c.WrongType(i, "an ARRAY")
+}
+
+// expectAll is expect for every argument.
+func expectAll(c *function.Call, kind data.Kind) error {
+	for i := range c.Args {
+		if err := expect(c, i, kind); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// require checks that argument i has a type, and casts nothing but an untyped NULL.
+func require(c *function.Call, i int, t data.Type) error {
+	if c.Args[i].Type.Kind() != data.KindNull && !c.Args[i].Type.Equal(t) {
+		return c.WrongType(i, cast.SQL(t))
+	}
+	convert(c, i, t)
+	return nil
+}
+
+func convert(c *function.Call, i int, t data.Type) { c.Args[i] = cast.Coerce(c.Env, c.Args[i], t) }
+
+// uniter finds the type that holds values of several.
+type uniter func(env *expr.Env, types ...data.Type) (data.Type, bool)
+
+// unite casts every stride-th argument from first on to one type.
+func unite(c *function.Call, first, stride int, common uniter) (data.Type, error) {
+	var types []data.Type
+	for i := first; i < len(c.Args); i += stride {
+		types = append(types, c.Args[i].Type)
+	}
+	t, ok := common(c.Env, types...)
+	if !ok {
+		return t, different(c, "DATA_DIFF_TYPES", types...)
+	}
+	for i := first; i < len(c.Args); i += stride {
+		convert(c, i, t)
+	}
+	return t, nil
+}
+
+// uniteElement gives the elements of the first argument, an array, and argument i one type.
+func uniteElement(c *function.Call, i int, common uniter) error {
+	t, ok := common(c.Env, c.Args[0].Type.Elem(), c.Args[i].Type)
+	if !ok {
+		return different(c, "ARRAY_FUNCTION_DIFF_TYPES", c.Args[0].Type.Elem(), c.Args[i].Type)
+	}
+	convert(c, 0, data.ArrayOf(t))
+	convert(c, i, t)
+	return nil
+}
+
+func different(c *function.Call, subclass string, types ...data.Type) error {
+	names := make([]string, len(types))
+	for i, t := range types {
+		names[i] = cast.SQL(t)
+	}
+	return sqlerr.New("DATATYPE_MISMATCH."+subclass, "`%s` needs values of one type, but has %s. Cast them to one.",
+		c.Name, strings.Join(slices.Compact(names), ", "))
+}
+
+func expectOrderable(c *function.Call, t data.Type) error {
+	if cast.Orderable(t) {
+		return nil
+	}
+	return sqlerr.New("DATATYPE_MISMATCH.INVALID_ORDERING_TYPE", "`%s` compares values, which %s does not allow. Use another type.", c.Name, cast.SQL(t))
+}
+
+// maxResultBytes bounds what a function may build for one chunk from small arguments.
+const maxResultBytes = 1 << 30
+
+// reserve checks that the elements of out may grow by count values of that many bytes.
+func reserve(name string, out *vector.Vector, count uint64, size int) error {
+	if count <= uint64(max(maxResultBytes-out.Size(), 0)/max(size, 4)) {
+		return nil
+	}
+	return sqlerr.New("COLLECTION_SIZE_LIMIT_EXCEEDED.PARAMETER",
+		"with an array of %d elements, the results of `%s` for one chunk of rows pass 1 GiB. Build smaller arrays.", count, name)
+}
