@@ -97,7 +97,10 @@ func (s *Scanner) Text() ([]byte, error) {
 // Raw skips the current value and returns it as it was written.
 func (s *Scanner) Raw() ([]byte, error) {
 	start := s.start
-	err := s.Skip()
+	_, err := s.Text()
+	if err == nil {
+		err = s.Skip()
+	}
 	return s.src[start:s.pos], err
 }
 

@@ -119,6 +119,11 @@ func (s *Scanner) readString(quote byte) error {
 	from, out := s.pos, s.scratch[:0]
 	escaped := false
 	for s.pos < len(s.src) {
+		if quote == '"' {
+			if s.pos += plainPrefix(s.src[s.pos:]); s.pos == len(s.src) {
+				break
+			}
+		}
 		c := s.src[s.pos]
 		s.pos++
 		switch {

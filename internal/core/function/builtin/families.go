@@ -9,6 +9,7 @@ import (
 	"github.com/sparkline/sparkline/internal/core/function/mathematics"
 	"github.com/sparkline/sparkline/internal/core/function/pattern"
 	"github.com/sparkline/sparkline/internal/core/function/predicate"
+	"github.com/sparkline/sparkline/internal/core/function/structured"
 	"github.com/sparkline/sparkline/internal/core/function/temporal"
 	"github.com/sparkline/sparkline/internal/core/function/text"
 )
@@ -29,4 +30,5 @@ var families = []family{
 	{"Text", text.Definitions},
 	{"Patterns", pattern.Definitions},
 	{"Hashes and encodings", encoding.Definitions},
+	{"JSON, CSV and variants", structured.Definitions},
 }

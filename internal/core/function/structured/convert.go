@@ -1,0 +1,132 @@
+package structured
+
+import (
+	"cmp"
+
+	"github.com/sparkline/sparkline/engine/data"
+	"github.com/sparkline/sparkline/internal/core/cast"
+	"github.com/sparkline/sparkline/internal/core/expr"
+	"github.com/sparkline/sparkline/internal/core/format"
+	"github.com/sparkline/sparkline/internal/core/format/csvfmt"
+	"github.com/sparkline/sparkline/internal/core/format/jsonfmt"
+	"github.com/sparkline/sparkline/internal/core/function"
+	"github.com/sparkline/sparkline/internal/core/sqlerr"
+	"github.com/sparkline/sparkline/internal/core/vector"
+)
+
+// parsing returns the kernel of a reader's parser, which sees to NULLs itself.
+func parsing(newParser func() func(in, out *vector.Vector) error) func() expr.Kernel {
+	return func() expr.Kernel {
+		parse := newParser()
+		return func(args []*vector.Vector, _ int, out *vector.Vector) error { return parse(args[0], out) }
+	}
+}
+
+// schemaAndOptions reads the arguments that from_json and from_csv share.
+func schemaAndOptions(c *function.Call) (data.Type, *callOptions, error) {
+	text, ok, err := constantString(c.Args[1])
+	if err == nil && !ok {
+		err = sqlerr.New("INVALID_SCHEMA.NON_STRING_LITERAL",
+			"the schema of `%s` must be a constant string, such as 'id INT, name STRING', but it is `%s`.", c.Name, c.Args[1])
+	}
+	if err != nil {
+		return data.Null, nil, err
+	}
+	t, err := parseSchema(text)
+	opts, optionsErr := readOptions(c, 2)
+	return t, opts, cmp.Or(err, optionsErr, require(c, 1, data.String))
+}
+
+func checkMode(c *function.Call, mode format.Mode) error {
+	if mode != format.DropMalformed {
+		return nil
+	}
+	return sqlerr.New("PARSE_MODE_UNSUPPORTED", "`%s` cannot drop rows. Set `mode` to PERMISSIVE or FAILFAST.", c.Name)
+}
+
+func isDocument(t data.Type) bool { return cast.IsNested(t) || t.Kind() == data.KindVariant }
+
+func bindFromJSON(c *function.Call) (*expr.Expr, error) {
+	t, opts, err := schemaAndOptions(c)
+	switch {
+	case err != nil:
+		return nil, err
+	case !isDocument(t):
+		return nil, sqlerr.New("DATATYPE_MISMATCH.INVALID_JSON_SCHEMA",
+			"`from_json` reads a struct, array, map or variant, but its schema is %s. Name the fields, as in 'id INT'.", cast.SQL(t))
+	case !format.All(t, jsonfmt.HasStringKeys):
+		return nil, sqlerr.New("DATATYPE_MISMATCH.INVALID_JSON_MAP_KEY_TYPE",
+			"the keys of a JSON object are strings, but the schema is %s. Use MAP<STRING, …>.", cast.SQL(t))
+	}
+	reader, err := jsonfmt.NewValueReader(t, opts.Set, c.Env.Zone)
+	if err = cmp.Or(err, checkMode(c, reader.Mode)); err != nil {
+		return nil, err
+	}
+	e, err := opts.strict(t, parsing(reader.NewParser))
+	if err == nil && t.Kind() == data.KindMap {
+		e.Render = func([]string) string { return "entries" }
+	}
+	return e, err
+}
+
+func bindFromCSV(c *function.Call) (*expr.Expr, error) {
+	t, opts, err := schemaAndOptions(c)
+	if err != nil {
+		return nil, err
+	}
+	if t.Kind() != data.KindStruct {
+		return nil, sqlerr.New("INVALID_SCHEMA.NON_STRUCT_TYPE",
+			"`from_csv` reads a struct, but its schema is %s. Name the fields, as in 'id INT'.", cast.SQL(t))
+	}
+	for _, field := range t.Fields() {
+		if !csvfmt.IsFlat(field.Type) {
+			return nil, sqlerr.New("UNSUPPORTED_DATATYPE",
+				"`from_csv` cannot read the field `%s` as %s. Read it as STRING.", field.Name, cast.SQL(field.Type))
+		}
+	}
+	reader, err := csvfmt.NewValueReader(t.Fields(), opts.Set, c.Env.Zone)
+	if err = cmp.Or(err, checkMode(c, reader.Mode)); err != nil {
+		return nil, err
+	}
+	return opts.strict(t, parsing(reader.NewParser))
+}
+
+func bindToJSON(c *function.Call) (*expr.Expr, error) {
+	opts, err := readOptions(c, 1)
+	if err != nil {
+		return nil, err
+	}
+	if !isDocument(c.Args[0].Type) {
+		return nil, sqlerr.New("DATATYPE_MISMATCH.INVALID_JSON_SCHEMA",
+			"`to_json` writes a struct, array, map or variant, but `%s` is %s. Wrap it in struct(…).", c.Args[0], cast.SQL(c.Args[0].Type))
+	}
+	printer := jsonfmt.NewPrinter(c.Args[0].Type, opts.Set, c.Env.Zone)
+	return opts.strict(data.String, function.EachRow(func(args []*vector.Vector, i int, out *vector.Vector) error {
+		out.EndBytes(printer.AppendValue(out.BeginBytes(), args[0], i))
+		return nil
+	}))
+}
+
+func bindToCSV(c *function.Call) (*expr.Expr, error) {
+	opts, err := readOptions(c, 1)
+	if err != nil {
+		return nil, err
+	}
+	t := c.Args[0].Type
+	printable := func(t data.Type) bool { return t.Kind() != data.KindVariant }
+	if t.Kind() != data.KindStruct || !format.All(t, printable) {
+		return nil, sqlerr.New("DATATYPE_MISMATCH.UNSUPPORTED_INPUT_TYPE",
+			"`to_csv` writes a struct without variants, but `%s` is %s. Wrap it in struct(…), or use to_json.", c.Args[0], cast.SQL(t))
+	}
+	printer := csvfmt.NewPrinter(opts.Set, c.Env.Zone)
+	return opts.strict(data.String, func() expr.Kernel {
+		fields := make([]*vector.Vector, len(t.Fields()))
+		return function.StrictRows(func(args []*vector.Vector, i int, out *vector.Vector) error {
+			for f := range fields {
+				fields[f] = args[0].Child(f)
+			}
+			out.EndBytes(printer.AppendRow(out.BeginBytes(), fields, i))
+			return nil
+		})
+	})
+}
