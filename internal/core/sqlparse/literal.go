@@ -29,6 +29,8 @@ func (p *parser) literal() *ast.Literal {
 	case t.key == "INTERVAL" && p.ahead(1).kind == numberToken:
 		p.at += 2
 		p.unexpected("a unit, such as SECONDS, MINUTES, HOURS or DAYS")
+	case t.in("INTERVAL", "DATE", "TIMESTAMP", "TIMESTAMP_LTZ", "TIMESTAMP_NTZ") && p.ahead(1).key == ":":
+		p.refuse("a parameter inside a literal", "Write CAST(:day AS DATE), or :count * INTERVAL 1 DAY.")
 	case t.kind == wordToken && p.ahead(1).kind == stringToken:
 		return p.typedLiteral()
 	}

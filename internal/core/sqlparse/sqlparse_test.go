@@ -77,6 +77,7 @@ var faults = [][2]string{
 	{"SELECT a COLLATE UTF8_LCASE", "COLLATE is not supported"},
 	{"SELECT v:a.b", "path operator"},
 	{"SELECT f(a => 1)", "a named argument"},
+	{"SELECT INTERVAL :n DAY", "a parameter inside a literal"},
 	{"SELECT ?", "positional parameter"},
 	{"SELECT 1 GROUP BY CUBE(a,b,c,d,e,f,g,h,i,j,k,l,m)", "more than 4096 grouping sets"},
 }
