@@ -113,6 +113,10 @@ func (p *parser) interval(at ast.Node) *ast.Literal {
 			if !p.peek().in(intervalFields...) {
 				p.unexpected("MONTH, HOUR, MINUTE or SECOND")
 			}
+			if !isUnitRange(strings.ToUpper(part.Unit), p.peek().key) {
+				failAt(at, "INVALID_INTERVAL_FORMAT.UNSUPPORTED_FROM_TO_EXPRESSION",
+					"there is no interval from %s to %s. Use YEAR TO MONTH, or a range within DAY TO SECOND.", part.Unit, intervalUnit(p.peek()))
+			}
 			if part.To = intervalUnit(p.next()); value.kind != stringToken {
 				failAt(at, "", "an interval with TO needs its value in quotes. Write it as INTERVAL '1-6' YEAR TO MONTH.")
 			}

@@ -58,7 +58,8 @@ func balance(name string, operands []ast.Expr, places []ast.Node) ast.Expr {
 
 func (p *parser) negation() ast.Expr {
 	at := p.node()
-	if p.accept("NOT") || p.accept("!") {
+	if p.is("!") || p.is("NOT") && !p.ahead(1).in(",", ")") {
+		p.at++
 		defer p.descend()()
 		return call(at, "not", p.negation())
 	}
@@ -220,6 +221,13 @@ func (p *parser) unary() ast.Expr {
 	return call(at, name, p.unary())
 }
 
+func field(at ast.Node, input ast.Expr, name string) ast.Expr {
+	if column, ok := input.(*ast.Name); ok { // it was in parentheses
+		return &ast.Name{Node: column.Node, Parts: append(column.Parts, name)}
+	}
+	return &ast.Field{Node: at, Input: input, Name: name}
+}
+
 func (p *parser) postfix() ast.Expr {
 	e := p.primary()
 	for {
@@ -231,7 +239,7 @@ func (p *parser) postfix() ast.Expr {
 		case p.accept("::"):
 			e = &ast.Cast{Node: at, Input: e, Type: p.dataType()}
 		case p.accept("."):
-			e = &ast.Field{Node: at, Input: e, Name: p.name("a field name")}
+			e = field(at, e, p.name("a field name"))
 		case p.is(":") && (p.ahead(1).isName() || p.ahead(1).key == "["):
 			p.refuse("the path operator `:`", "Use variant_get or get_json_object.")
 		default:

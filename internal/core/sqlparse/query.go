@@ -205,7 +205,9 @@ func (p *parser) selection(from ast.Relation) ast.Relation {
 func (p *parser) startsClause() bool {
 	following := p.ahead(1)
 	switch p.peek().key {
-	case "FROM", "WHERE", "HAVING", "UNION", "EXCEPT", "MINUS", "INTERSECT", "SELECT", "LATERAL":
+	case "FROM":
+		return !following.in(",", "FROM")
+	case "WHERE", "HAVING", "UNION", "EXCEPT", "MINUS", "INTERSECT", "SELECT", "LATERAL":
 		return following.key != ","
 	case "GROUP", "ORDER", "LIMIT", "OFFSET":
 		return !following.in(",", ")", ";", "FROM", "WHERE", "ON", "JOIN") && following.kind != endToken

@@ -17,9 +17,10 @@ func show(node any) string {
 	case *ast.Table:
 		return strings.Join(n.Parts, ".")
 	case *ast.Literal:
-		if n.Kind == ast.NumberLiteral || n.Kind == ast.BooleanLiteral {
+		switch n.Kind {
+		case ast.NumberLiteral, ast.BooleanLiteral:
 			return n.Text
-		} else if n.Kind == ast.StringLiteral {
+		case ast.StringLiteral:
 			return "'" + n.Text + "'"
 		}
 	case *ast.Call:

@@ -20,6 +20,7 @@ var queries = [][2]string{
 	{"SELECT order, window, count(*) limit, group AS from, end FROM user order", "Select{[order window Alias{(count 1) [limit]} Alias{group [from]} end] Aliased{user order}}"},
 	{"SELECT from, to, value values, watermark FROM stream WHERE from = to GROUP BY from ORDER BY order LIMIT 1",
 		"Limit{Sort{Select{[from to Alias{value [values]} watermark] stream (= from to) GroupBy{[from]}} [SortKey{order NullsFirst}]} 1}"},
+	{"SELECT not, (s).x from FROM t", "Select{[not Alias{s.x [from]}] t}"},
 	{"SELECT explode(m) AS (k, v), stack(1, 2) (p)", "Select{[Alias{(explode m) [k v]} Alias{(stack 1 2) [p]}]}"},
 	{"FROM a, b LEFT OUTER JOIN c USING (k) SEMI JOIN d ON e NATURAL FULL JOIN f", "Select{[Star{}] Join{full outer Join{left semi Join{left outer Join{a b} c [k]} d e} f Natural}}"},
 	{"FROM ((SELECT 1) x CROSS JOIN (SELECT 2))", "Select{[Star{}] Join{Aliased{Select{[1]} x} Aliased{Select{[2]} __auto_generated_subquery_name}}}"},

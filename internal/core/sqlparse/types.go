@@ -135,6 +135,11 @@ func (p *parser) decimalType() data.Type {
 	return data.DecimalOf(precision, scale)
 }
 
+func isUnitRange(first, last string) bool {
+	from, to := slices.Index(intervalFields, first), slices.Index(intervalFields, last)
+	return 0 <= from && from < to && (from <= int(data.Month)) == (to <= int(data.Month))
+}
+
 func (p *parser) intervalType() data.Type {
 	from := slices.Index(intervalFields, p.peek().key)
 	if from < 0 {
@@ -143,11 +148,10 @@ func (p *parser) intervalType() data.Type {
 	p.at++
 	to := from
 	if p.accept("TO") {
-		to = slices.Index(intervalFields, p.peek().key)
-		if to <= from || from <= int(data.Month) && to > int(data.Month) {
+		if !isUnitRange(intervalFields[from], p.peek().key) {
 			p.unexpected("a smaller unit, as in YEAR TO MONTH or DAY TO SECOND")
 		}
-		p.at++
+		to = slices.Index(intervalFields, p.next().key)
 	}
 	return data.IntervalOf(data.IntervalUnit(from), data.IntervalUnit(to))
 }
