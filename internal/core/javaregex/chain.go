@@ -5,17 +5,19 @@ import (
 	"unicode/utf8"
 )
 
-// link is one step of a chain: a pattern of repeated characters, groups and
-// anchors, with no choice. Most patterns are chains, and they match here
+// link is one step of a chain: a pattern in which only single characters
+// repeat, and nothing looks around or refers back. Most patterns are chains, and they match here
 // without allocating, within a budget past which a library takes over.
 type link struct {
-	kind     kind // character, capture, textStart, textEnd or lineEnd
+	kind     kind // choice tries what follows it, and then skips that; sequence only skips
 	ascii    [utf8.RuneSelf]bool
 	set      set
 	min, max int
 	lazy     bool
-	settled  bool // giving characters back cannot help, as the next link takes none of them
-	slot     int  // of capture
+	settled  bool  // giving characters back cannot help, as the next link takes none of them
+	slot     int   // of capture
+	skip     int   // links
+	groups   []int // within a choice
 }
 
 const maxLinks = 256
@@ -46,6 +48,14 @@ func appendLinks(chain []link, n *node) (_ []link, ok bool) {
 		return append(chain, characterLink(n.parts[0].set, n.min, n.max, n.lazy)), true
 	case n.kind == textStart, n.kind == textEnd, n.kind == lineEnd && n.mode&(multiline|unixLines) == 0:
 		return append(chain, link{kind: n.kind}), true
+	case (n.kind == boundary || n.kind == noBoundary):
+		return append(chain, link{kind: n.kind}), true
+	case n.kind == choice:
+		return appendChoice(chain, n.parts)
+	case n.kind == repeat && n.min == 0 && n.max == 1 && n.lazy:
+		return appendChoice(chain, []*node{{kind: sequence}, n.parts[0]})
+	case n.kind == repeat && n.min == 0 && n.max == 1:
+		return appendChoice(chain, []*node{n.parts[0], {kind: sequence}})
 	case n.kind == capture:
 		chain, ok = appendLinks(append(chain, link{kind: capture, slot: 2 * n.group}), n.parts[0])
 		return append(chain, link{kind: capture, slot: 2*n.group + 1}), ok
@@ -58,6 +68,38 @@ func appendLinks(chain []link, n *node) (_ []link, ok bool) {
 		return chain, true
 	}
 	return nil, false
+}
+
+func appendChoice(chain []link, options []*node) (_ []link, ok bool) {
+	if len(options) == 1 {
+		return appendLinks(chain, options[0])
+	}
+	fork := len(chain)
+	if chain, ok = appendLinks(append(chain, link{kind: choice}), options[0]); !ok {
+		return nil, false
+	}
+	jump := len(chain)
+	if chain, ok = appendChoice(append(chain, link{kind: sequence}), options[1:]); !ok {
+		return nil, false
+	}
+	chain[fork].skip, chain[jump].skip = jump-fork, len(chain)-jump-1
+	for _, l := range chain[fork:] {
+		if l.kind == capture && l.slot%2 == 0 {
+			chain[fork].groups = append(chain[fork].groups, l.slot/2)
+		}
+	}
+	return chain, true
+}
+
+// openers returns the characters with which a match that is not empty can begin.
+func openers(n *node) set {
+	all := n.set
+	for _, part := range n.parts {
+		if all = union(all, openers(part)); n.kind == sequence && !part.mayBeEmpty() {
+			break
+		}
+	}
+	return all
 }
 
 func characterLink(s set, least, most int, lazy bool) link {
@@ -105,40 +147,71 @@ func (l *link) take(text string, at, limit int) (to, taken int) {
 // searchChain's answer holds only if some budget is left.
 func (m *Matcher) searchChain(from int) bool {
 	chain, text, leading := m.pattern.chain, m.text, m.pattern.leading
-	var first *link
-	for i := 0; i < len(chain) && first == nil; i++ {
-		if chain[i].kind != capture {
-			first = &chain[i]
-		}
-	}
+	first, anchored := m.pattern.opening, len(chain) > 0 && chain[0].kind == textStart
 	for at := from; at <= len(text) && m.budget > 0; at++ {
 		switch {
+		case anchored:
+			return at == 0 && m.begin(0)
 		case leading != "":
 			skip := strings.Index(text[at:], leading)
 			if skip < 0 {
 				return false
 			}
 			at += skip
-		case first == nil:
-		case first.kind == textStart && at > 0:
-			return false
-		case first.min > 0:
+		case first != nil:
 			for at < len(text) && text[at] < utf8.RuneSelf && !first.ascii[text[at]] {
 				at++
 			}
 		}
-		if (at == len(text) || utf8.RuneStart(text[at])) && m.follow(chain, at) {
-			m.bounds[0] = at
+		if (at == len(text) || utf8.RuneStart(text[at])) && m.begin(at) {
 			return true
 		}
 	}
 	return false
 }
 
+func (m *Matcher) begin(at int) bool {
+	m.bounds[0] = at
+	return m.follow(m.pattern.chain, at)
+}
+
+func (m *Matcher) unset(groups []int) {
+	for _, group := range groups {
+		m.bounds[2*group] = -1
+	}
+}
+
+// isWordAt gives up the budget for a character beyond ASCII.
+func (m *Matcher) isWordAt(at int) bool {
+	if at < 0 || at == len(m.text) {
+		return false
+	}
+	r := rune(m.text[at])
+	if r >= utf8.RuneSelf {
+		m.budget = 0
+	}
+	return isLetter(r) || isDigit(r) || r == '_'
+}
+
 func (m *Matcher) follow(chain []link, at int) bool {
 	text := m.text
-	for i := range chain {
+	for i := 0; i < len(chain); i++ {
 		switch l := &chain[i]; l.kind {
+		case choice:
+			if m.budget--; m.budget <= 0 {
+				return false
+			}
+			if m.unset(l.groups); m.follow(chain[i+1:], at) {
+				return true
+			}
+			m.unset(l.groups)
+			i += l.skip
+		case sequence:
+			i += l.skip
+		case boundary, noBoundary:
+			if edge := m.isWordAt(at-1) != m.isWordAt(at); edge != (l.kind == boundary) {
+				return false
+			}
 		case capture:
 			m.bounds[l.slot] = at
 		case textStart:

@@ -30,6 +30,7 @@ type Pattern struct {
 
 	chain   []link
 	leading string
+	opening *link // what a match begins with, unless it may be empty
 
 	// linear and resumed give nil if Go's regexp cannot serve. resumed starts one
 	// character early, to see what precedes the match, and has the match as group 1.
@@ -57,7 +58,10 @@ func Compile(source string) (*Pattern, error) {
 		hasStart: root.uses(textStart), hasBoundary: root.uses(boundary, noBoundary),
 		hasEnd: root.uses(lineEnd), hasLast: root.uses(lastMatchEnd),
 	}
-	compiled.leading = leadingText(compiled.chain)
+	if compiled.leading = leadingText(compiled.chain); compiled.chain != nil && !root.mayBeEmpty() {
+		opening := characterLink(openers(root), 1, 1, false)
+		compiled.opening = &opening
+	}
 	linear := func(before, after string) func() *regexp.Regexp {
 		return sync.OnceValue(func() *regexp.Regexp {
 			if root.contains(needsBacktracking) {

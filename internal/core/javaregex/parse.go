@@ -314,8 +314,12 @@ func (p *parser) group() *node {
 
 // hasNoLongestMatch finds what Java refuses in a look-behind. It allows a single character to repeat freely.
 func hasNoLongestMatch(n *node) bool {
-	return n.kind == backReference || n.kind == repeat && n.max > 1 &&
-		n.parts[0].contains(func(x *node) bool { return x.kind == choice || x.kind == repeat && x.min != x.max })
+	if n.kind != repeat || n.max <= 1 {
+		return n.kind == backReference
+	}
+	return n.parts[0].contains(func(x *node) bool {
+		return x.kind == choice || x.kind == repeat && x.min != x.max || n.max == unbounded && len(x.parts) > 1
+	})
 }
 
 func (p *parser) readFlags() {

@@ -79,7 +79,7 @@ func decodeBase64(dst, s []byte) ([]byte, bool) {
 		!slices.ContainsFunc(tail, func(b byte) bool { return base64Values[b] >= 0 })
 }
 
-// decodeStrictBase64 allows nothing foreign but white space.
+// decodeStrictBase64 allows nothing foreign but white space before the padding.
 func decodeStrictBase64(dst, s []byte) ([]byte, bool) {
 	digits, padding := 0, 0
 	for _, r := range string(s) {
@@ -88,7 +88,7 @@ func decodeStrictBase64(dst, s []byte) ([]byte, bool) {
 			padding++
 		case r < utf8.RuneSelf && base64Values[r] >= 0:
 			digits++
-		case !unicode.IsSpace(r) || r == '\u00a0' || r == '\u0085':
+		case padding > 0 || !unicode.IsSpace(r) || r == '\u00a0' || r == '\u0085':
 			return dst, false
 		}
 	}

@@ -76,7 +76,7 @@ func decodeURL(dst, s []byte) ([]byte, bool) {
 }
 
 func bindParseURL(c *function.Call, fail bool) (*expr.Expr, error) {
-	return text.StrictWith(data.String, func() function.RowFunc {
+	return text.OnlyStrings(text.StrictWith(data.String, func() function.RowFunc {
 		var keys keyFinder
 		return func(args []*vector.Vector, i int, out *vector.Vector) (err error) {
 			var found component
@@ -99,7 +99,7 @@ func bindParseURL(c *function.Call, fail bool) (*expr.Expr, error) {
 			}
 			return err
 		}
-	}, data.String)(c)
+	}, data.String))(c)
 }
 
 // keyFinder looks a key up in a query. As in Spark, the key is a regular expression.

@@ -30,7 +30,7 @@ func Definitions() []function.Definition {
 		text.Define("split", "str, regexp[, limit]", "The parts between matches, at most limit of them if it is positive.", 2, 3,
 			text.Defaults(matching(data.ArrayOf(str), split, str, str, data.Int), 2, expr.Fixed(data.Int, int32(-1)))),
 		text.Define("str_to_map", "str[, pair_regexp[, key_regexp]]", "The map of the pairs in a string, by default written as 'k:v,k:v'.", 1, 3,
-			text.Defaults(text.StrictWith(data.MapOf(str, str), newMapper, str), 1, expr.String(","), expr.String(":"))),
+			text.Defaults(text.OnlyStrings(text.StrictWith(data.MapOf(str, str), newMapper, str)), 1, expr.String(","), expr.String(":"))),
 	}
 }
 

@@ -135,8 +135,9 @@ func bindReplace(c *function.Call) (*expr.Expr, error) {
 
 func replace(m *javaregex.Matcher, subject string, args []*vector.Vector, i int, out *vector.Vector) (err error) {
 	buf, template := out.BeginBytes(), text.Valid(args[2], i)
-	start, skipped := len(buf), text.UTF16Offset(subject, int(args[3].Int64(i))-1)
-	if skipped > 0 {
+	start := len(buf)
+	if position := int(args[3].Int64(i)); position > 1 {
+		skipped := text.UTF16Offset(subject, position-1)
 		for skipped < len(subject) && !utf8.RuneStart(subject[skipped]) {
 			skipped++
 		}

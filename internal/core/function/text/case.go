@@ -34,7 +34,7 @@ func changeCase(first byte, caser cases.Caser) function.RowFunc {
 			buf = append(buf, s...)
 			flipLetters(buf[len(buf)-len(s):], first)
 		} else {
-			valid = AppendValid(valid[:0], s)
+			valid = appendRepaired(valid[:0], s)
 			buf = appendCased(buf, valid, caser)
 		}
 		out.EndBytes(buf)
@@ -68,7 +68,7 @@ func initcap() function.RowFunc {
 	lower, title := cases.Lower(language.Und), cases.Title(language.Und)
 	var valid, lowered []byte
 	return Appending(func(dst, s []byte) []byte {
-		valid = AppendValid(valid[:0], s)
+		valid = appendRepaired(valid[:0], s)
 		for word := range bytes.SplitAfterSeq(valid, []byte{' '}) {
 			switch {
 			case len(word) == 0:

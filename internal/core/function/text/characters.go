@@ -84,13 +84,18 @@ func (u unit) slice(s []byte, pos, length int) []byte {
 }
 
 // AppendValid appends s, with U+FFFD for each sequence that is not UTF-8, as Java decodes it.
-func AppendValid(dst, s []byte) []byte {
+func AppendValid(dst, s []byte) []byte { return appendMended(dst, s, true) }
+
+// appendRepaired is Spark's own repair, which replaces each byte of an encoded surrogate.
+func appendRepaired(dst, s []byte) []byte { return appendMended(dst, s, false) }
+
+func appendMended(dst, s []byte, wholeSurrogates bool) []byte {
 	if utf8.Valid(s) {
 		return append(dst, s...)
 	}
 	for len(s) > 0 {
 		r, size := utf8.DecodeRune(s)
-		if r == utf8.RuneError && size == 1 {
+		if r == utf8.RuneError && size == 1 && (wholeSurrogates || len(s) < 2 || s[0] != 0xed || s[1] < 0xa0) {
 			size = malformedSize(s)
 		}
 		dst, s = utf8.AppendRune(dst, r), s[size:]
@@ -148,7 +153,7 @@ func validityDefinitions() []function.Definition {
 				return nil
 			}, data.String)),
 		Define("make_valid_utf8", "str", "The string with U+FFFD for each invalid sequence.", 1, 1,
-			Strict(data.String, Appending(AppendValid), data.String)),
+			Strict(data.String, Appending(appendRepaired), data.String)),
 		Define("validate_utf8", "str", "The string, or an error if it is not valid UTF-8.", 1, 1,
 			Strict(data.String, validate(true), data.String)),
 		Define("try_validate_utf8", "str", "The string, or NULL if it is not valid UTF-8.", 1, 1,

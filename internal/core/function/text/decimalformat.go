@@ -126,7 +126,13 @@ type numberWriter struct {
 }
 
 func bindFormatNumber(c *function.Call) (*expr.Expr, error) {
-	if !cast.IsNumeric(c.Args[0].Type) {
+	if kind := c.Args[1].Type.Kind(); kind != data.KindInt && kind != data.KindString && kind != data.KindNull {
+		return nil, c.WrongType(1, "INT or STRING")
+	}
+	if t := c.Args[0].Type; !cast.IsNumeric(t) {
+		if t.Kind() != data.KindNull {
+			return nil, c.WrongType(0, "a number")
+		}
 		if err := c.CoerceArg(0, data.Double); err != nil {
 			return nil, err
 		}
@@ -201,9 +207,10 @@ func (w *numberWriter) appendNumber(dst []byte, v *vector.Vector, i int) []byte 
 func (w *numberWriter) round(keep int) {
 	number := &w.number
 	up := number.at(keep-1)%2 == 1
-	if w.float != 0 && number.isTie(keep) {
+	lone := keep == 0 && math.Abs(w.float) < 1e-3 // Java takes a lone 5 this small for an exact half
+	if w.float != 0 && number.isTie(keep) && !lone {
 		const telling = 60 // digits enough to tell a double from a nearby short decimal
-		w.exact.setText(strconv.AppendFloat(w.exact.list[:0], w.float, 'e', telling, 64))
+		w.exact.setText(strconv.AppendFloat(w.exact.list[:0], w.float, 'E', telling, 64))
 		if order := bytes.Compare(w.exact.list, number.list); order != 0 {
 			up = order > 0
 		}

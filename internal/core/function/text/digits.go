@@ -6,6 +6,7 @@ import (
 
 	"github.com/sparkline/sparkline/engine/data"
 	"github.com/sparkline/sparkline/internal/core/decimal"
+	"github.com/sparkline/sparkline/internal/core/numfmt"
 	"github.com/sparkline/sparkline/internal/core/vector"
 )
 
@@ -18,7 +19,7 @@ type digits struct {
 
 // setText reads plain or exponent notation from text, which it takes over.
 func (d *digits) setText(text []byte) {
-	mantissa, exponent, _ := bytes.Cut(text, []byte{'e'})
+	mantissa, exponent, _ := bytes.Cut(text, []byte{'E'})
 	d.list, d.point, d.negative = text[:0], 0, text[0] == '-'
 	if len(exponent) > 0 {
 		d.point, _ = strconv.Atoi(string(exponent))
@@ -51,8 +52,8 @@ func (d *digits) dropZeros() {
 	}
 }
 
-// setFloat takes the shortest digits that identify a finite number.
-func (d *digits) setFloat(x float64) { d.setText(strconv.AppendFloat(d.list[:0], x, 'e', -1, 64)) }
+// setFloat takes the digits with which Java writes a finite number.
+func (d *digits) setFloat(x float64) { d.setText(numfmt.AppendDouble(d.list[:0], x)) }
 
 // setExact takes an integer or a decimal.
 func (d *digits) setExact(v *vector.Vector, i int) {

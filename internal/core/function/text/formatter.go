@@ -1,6 +1,7 @@
 package text
 
 import (
+	"errors"
 	"strconv"
 	"strings"
 	"time"
@@ -39,6 +40,8 @@ var verbFlags = map[byte]string{
 	'e': "-#+ 0(<", 'f': "-#+ 0,(<", 'g': "-+ 0,(<", '%': "-", 'n': "",
 }
 
+var errUnsupportedVerb = sqlerr.New("", "%%a and %%t of `format_string` are not supported. Use %%e for a number, and `date_format` for a time.")
+
 // cutNumber gives -1 if s starts with no digit.
 func cutNumber(s string) (n int, rest string) {
 	if rest = strings.TrimLeft(s, "0123456789"); rest == s {
@@ -58,11 +61,12 @@ func parseDirectives(format string) ([]directive, error) {
 			return append(list, d), nil
 		}
 		var ok bool
-		if format, ok = d.parse(specifier); !ok {
-			return nil, sqlerr.New("", "`format_string` cannot use `%%%s`: it is not valid, or is %%a or %%t, which are not supported. "+
-				"Write %%%% for a per cent sign.", specifier[:len(specifier)-len(format)])
-		}
-		switch {
+		switch format, ok = d.parse(specifier); {
+		case d.verb|0x20 == 'a' || d.verb|0x20 == 't':
+			return nil, errUnsupportedVerb
+		case !ok:
+			return nil, sqlerr.New("", "`%%%s` is not a specifier that `format_string` can use. Correct it, or write %%%% for a per cent sign.",
+				specifier[:len(specifier)-len(format)])
 		case d.verb == '%' || d.verb == 'n':
 			d.arg = 0
 			list = append(list, d)
@@ -113,6 +117,11 @@ func bindFormatString(c *function.Call) (*expr.Expr, error) {
 	}
 	if err := c.CoerceArg(0, data.String); err != nil {
 		return nil, err
+	}
+	if format, _ := c.Args[0].Constant(); format != nil {
+		if _, err := parseDirectives(format.View(0)); errors.Is(err, errUnsupportedVerb) { // as in Spark, other faults wait for a row
+			return nil, err
+		}
 	}
 	for i, arg := range c.Args {
 		if cast.IsNested(arg.Type) || isBinary(arg) { // Spark prints the JVM's own objects

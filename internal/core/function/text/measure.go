@@ -23,7 +23,7 @@ func measureDefinitions() []function.Definition {
 		Define("levenshtein", "a, b[, threshold]", "The edit distance, or -1 if it passes the threshold.", 2, 3,
 			StrictWith(data.Int, func() function.RowFunc { return new(editor).row }, data.String, data.String, data.Int)),
 		Define("soundex", "str", "The Soundex code, or the string itself unless it starts with a Latin letter.", 1, 1,
-			Strict(data.String, Appending(appendSoundex), data.String)),
+			OnlyStrings(Strict(data.String, Appending(appendSoundex), data.String))),
 		Define("luhn_check", "str", "Whether the string is digits that pass the Luhn check.", 1, 1,
 			Strict(data.Boolean, func(args []*vector.Vector, i int, out *vector.Vector) error {
 				vector.Append(out, passesLuhn(args[0].View(i)))

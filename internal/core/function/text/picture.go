@@ -122,7 +122,7 @@ func (p *picture) read(s string) (decimal.Num, bool) {
 	if negative {
 		value = value.Negate()
 	}
-	return value, err == nil && s == ""
+	return value, err == nil && s == "" && bytes.ContainsAny(number[1:], "0123456789")
 }
 
 // readGroups appends the digits that begin s, if their groups fit, counted from the right. White space is skipped.

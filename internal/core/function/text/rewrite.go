@@ -9,7 +9,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/sparkline/sparkline/engine/data"
-	"github.com/sparkline/sparkline/internal/core/cast"
 	"github.com/sparkline/sparkline/internal/core/expr"
 	"github.com/sparkline/sparkline/internal/core/function"
 	"github.com/sparkline/sparkline/internal/core/function/collection"
@@ -31,7 +30,7 @@ func rewriteDefinitions() []function.Definition {
 				return Strict(data.String, Appending(appendReversed), data.String)(c)
 			}),
 		Define("mask", "str[, upper[, lower[, digit[, other]]]]", "The string with each kind of character hidden; NULL keeps a kind.",
-			1, 5, Defaults(bindMask, 1, expr.String("X"), expr.String("x"), expr.String("n"), expr.Null(data.String))),
+			1, 5, Defaults(OnlyStrings(bindMask), 1, expr.String("X"), expr.String("x"), expr.String("n"), expr.Null(data.String))),
 		Define("quote", "str", "The string in single quotes, with a backslash before each one within.", 1, 1,
 			Strict(data.String, Appending(appendQuoted), data.String)),
 	}
@@ -121,13 +120,7 @@ func appendQuoted(dst, s []byte) []byte {
 
 func bindMask(c *function.Call) (*expr.Expr, error) {
 	var masks [4]string // empty keeps the character
-	for i, arg := range c.Args {
-		if kind := arg.Type.Kind(); kind != data.KindString && kind != data.KindNull {
-			return nil, c.WrongType(i, "STRING")
-		}
-		if c.Args[i] = cast.Coerce(c.Env, arg, data.String); i == 0 {
-			continue
-		}
+	for i := 1; i < len(c.Args); i++ {
 		value, err := ConstantArg(c, i)
 		if err != nil {
 			return nil, err
@@ -135,9 +128,12 @@ func bindMask(c *function.Call) (*expr.Expr, error) {
 		if value.IsNull(0) {
 			continue
 		}
-		if masks[i-1] = Valid(value, 0); UTF16Len(masks[i-1]) != 1 {
+		if masks[i-1] = Valid(value, 0); utf8.RuneCountInString(masks[i-1]) != 1 {
 			return nil, sqlerr.New("DATATYPE_MISMATCH.INPUT_SIZE_NOT_ONE",
 				"argument %d of `mask` is '%s'. Pass one character, or NULL to keep that kind.", i+1, masks[i-1])
+		}
+		if UTF16Len(masks[i-1]) == 2 { // Spark keeps half of the surrogate pair
+			masks[i-1] = "?"
 		}
 	}
 	return c.Expr(data.String, func() expr.Kernel {

@@ -54,6 +54,21 @@ func Defaults(bind binder, first int, values ...*expr.Expr) binder {
 	}
 }
 
+// OnlyStrings refuses, before binding, any argument that is not a string or an untyped NULL.
+func OnlyStrings(bind binder) binder {
+	return func(c *function.Call) (*expr.Expr, error) {
+		for i, arg := range c.Args {
+			if kind := arg.Type.Kind(); kind != data.KindString && kind != data.KindNull {
+				return nil, c.WrongType(i, "STRING")
+			}
+		}
+		if err := c.Coerce(data.String); err != nil {
+			return nil, err
+		}
+		return bind(c)
+	}
+}
+
 // Appending is the row function that makes one string or binary value of another.
 func Appending(convert func(dst, value []byte) []byte) function.RowFunc {
 	return func(args []*vector.Vector, i int, out *vector.Vector) error {
