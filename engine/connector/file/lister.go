@@ -112,8 +112,11 @@ func (l *lister) scan() (files []found, err error) {
 	}
 	if len(files) > 0 && !l.isPlain {
 		// A sink makes its log before its first file, maybe during this scan.
-		if err := l.lookForLog(); err != nil || l.hasLog {
-			return l.scan()
+		if err := l.lookForLog(); err != nil {
+			return nil, err
+		}
+		if l.hasLog {
+			return l.scanLog()
 		}
 		l.isPlain = true
 	}

@@ -38,6 +38,7 @@ type part struct {
 	stored     vector.Chunk // the columns that go into files
 	picked     *vector.Chunk
 	touched    []*target
+	allRows    []int32 // 0, 1, 2, …
 	key, prior []byte
 	spare      []byte // the last batch's buffer
 }
@@ -133,6 +134,14 @@ func (p *part) write(chunk *vector.Chunk) error {
 // route gives each row to its target, and lists in p.touched those that got any.
 func (p *part) route(chunk *vector.Chunk) {
 	p.touched = p.touched[:0]
+	if len(p.inFolder) == 0 {
+		for len(p.allRows) < chunk.Rows {
+			p.allRows = append(p.allRows, int32(len(p.allRows)))
+		}
+		p.touched = append(p.touched, p.targetIn(p.root.path))
+		p.touched[0].rows = p.allRows[:chunk.Rows]
+		return
+	}
 	var t *target
 	for row := range chunk.Rows {
 		p.key, p.prior = p.prior[:0], p.key

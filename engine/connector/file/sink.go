@@ -192,9 +192,10 @@ func (o *output) recover(batchID int64) error {
 	switch latest := o.log.LatestID(); {
 	case batchID < latest || !o.owned && latest == 0 && batchID == 0:
 		return o.foreignLog(fmt.Sprintf("the checkpoint is only at batch %d", batchID))
-	case latest >= 0 && batchID > latest+1:
-		return fmt.Errorf("the log in %s ends at batch %d, but the checkpoint is at batch %d. Restore the log, or write to a new folder",
-			o.root.fs.URL(o.logDir), latest, batchID)
+	case batchID > latest:
+		if err := o.log.CanAdd(batchID); err != nil {
+			return err
+		}
 	}
 	if err := o.log.Settle(); err != nil {
 		return err

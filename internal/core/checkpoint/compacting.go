@@ -28,19 +28,28 @@ func OpenCompacting[T any](fsys vfs.FS, dir string) (*CompactingLog[T], error) {
 	return &CompactingLog[T]{files}, err
 }
 
-// Add durably records the batch after the latest. An empty log may start at any batch.
-// After an error the log must be opened again.
+// CanAdd returns an error unless the batch is the one after the latest. A log without entries may skip ahead.
+func (l *CompactingLog[T]) CanAdd(id int64) error {
+	if id == l.LatestID()+1 {
+		return nil
+	}
+	if entries, err := l.Since(-1); err != nil || len(entries) == 0 && id > l.LatestID() {
+		return err
+	}
+	return fmt.Errorf("%s ends at batch %d, so batch %d cannot follow. Restore the log, or start over in a new folder",
+		l.fs.URL(l.dir), l.LatestID(), id)
+}
+
+// Add durably records a batch that CanAdd allows. After an error the log must be opened again.
 func (l *CompactingLog[T]) Add(id int64, entries []T) error {
-	if l.LatestID() < 0 {
-		// Spark reads from the last compaction, or else from batch 0.
-		for filler := max(0, (id+1)/compactInterval*compactInterval-1); filler < id; filler++ {
-			if err := l.write(filler, nil); err != nil {
-				return err
-			}
+	if err := l.CanAdd(id); err != nil {
+		return err
+	}
+	// Spark needs every batch from the last compaction on, or else from batch 0.
+	for filler := max(l.LatestID()+1, (id+1)/compactInterval*compactInterval-1); filler < id; filler++ {
+		if err := l.write(filler, nil); err != nil {
+			return err
 		}
-	} else if id != l.LatestID()+1 {
-		return fmt.Errorf("%s ends at batch %d, so batch %d cannot follow. Restore the log, or start over in a new folder",
-			l.fs.URL(l.dir), l.LatestID(), id)
 	}
 	return l.write(id, entries)
 }
