@@ -153,6 +153,7 @@ func (c *Compiler) CompilePartial(e *Expr) PartialEvaluator {
 			subset.Columns[i].Gather(in.Columns[at], rows)
 		}
 		subset.Columns, subset.Rows = append(subset.Columns[:len(positions)], params...), len(rows)
+		subset.Origin = in.Origin
 		return evaluate(&subset)
 	}
 }

@@ -1,0 +1,233 @@
+package state
+
+import (
+	"bufio"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"slices"
+	"sync"
+
+	"github.com/sparkline/sparkline/internal/core/checkpoint"
+	"github.com/sparkline/sparkline/internal/core/vfs"
+)
+
+// A delta or snapshot is the magic, a format version, and frames: a header, records, and an end.
+const (
+	magic         = "SPKLSTATE"
+	formatVersion = 1
+
+	frameHead  = 8 // the payload's length and its CRC-32C
+	frameLimit = 256 << 10
+
+	headerFrame  = 'H'
+	recordsFrame = 'R'
+	endFrame     = 'E'
+)
+
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
+// header opens a file.
+type header struct {
+	version int64
+	// expired has, for each table, the time up to which earlier files' entries are gone.
+	expired []int64
+}
+
+// fileWriter writes frames. Goroutines may share it.
+type fileWriter struct {
+	mu     sync.Mutex
+	out    io.Writer
+	frames uint64
+	size   int64
+	err    error
+}
+
+// writeFile durably writes a state file with the records that fill gives, and returns its size.
+func writeFile(fsys vfs.FS, name string, h header, fill func(*fileWriter) error) (int64, error) {
+	f := &fileWriter{}
+	err := vfs.WriteAtomic(fsys, name, func(out io.Writer) error {
+		f.out = out
+		_, f.err = out.Write(append([]byte(magic), formatVersion))
+		payload := binary.AppendVarint(newFrame(nil, headerFrame), h.version)
+		for _, expired := range h.expired {
+			payload = binary.AppendVarint(payload, expired)
+		}
+		f.write(payload)
+		if err := fill(f); err != nil {
+			return err
+		}
+		f.write(binary.AppendUvarint(newFrame(nil, endFrame), f.frames))
+		return f.err
+	})
+	if err != nil {
+		return 0, fmt.Errorf("cannot write the state file %s: %w", fsys.URL(name), err)
+	}
+	return f.size, nil
+}
+
+func newFrame(buffer []byte, kind byte) []byte {
+	return append(append(buffer[:0], make([]byte, frameHead)...), kind)
+}
+
+func (f *fileWriter) write(frame []byte) {
+	binary.LittleEndian.PutUint32(frame, uint32(len(frame)-frameHead))
+	binary.LittleEndian.PutUint32(frame[4:], crc32.Checksum(frame[frameHead:], castagnoli))
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.err == nil {
+		_, f.err = f.out.Write(frame)
+	}
+	f.frames++
+	f.size += int64(len(frame))
+}
+
+// recordWriter gathers one goroutine's records into frames.
+type recordWriter struct {
+	file  *fileWriter
+	table byte
+	frame []byte
+}
+
+func (w *recordWriter) begin(key []byte) []byte {
+	if len(w.frame) >= frameLimit {
+		_ = w.flush() // the file keeps the error for the last flush
+	}
+	if len(w.frame) == 0 {
+		w.frame = append(newFrame(w.frame, recordsFrame), w.table)
+	}
+	return append(binary.AppendUvarint(w.frame, uint64(len(key))), key...)
+}
+
+func (w *recordWriter) delete(key []byte) { w.frame = append(w.begin(key), 0) }
+
+func (w *recordWriter) put(key, value []byte, expiry int64) {
+	frame := append(binary.AppendUvarint(w.begin(key), uint64(len(value))+1), value...)
+	w.frame = binary.LittleEndian.AppendUint64(frame, uint64(expiry))
+}
+
+func (w *recordWriter) flush() error {
+	if w == nil || len(w.frame) == 0 {
+		return nil
+	}
+	w.file.write(w.frame)
+	w.frame = w.frame[:0]
+	w.file.mu.Lock()
+	defer w.file.mu.Unlock()
+	return w.file.err
+}
+
+// record is an entry, or with deleted set the removal of one.
+type record struct {
+	table      int
+	key, value []byte
+	expiry     int64
+	deleted    bool
+}
+
+var errDamaged = errors.New("it was cut or changed, since its checksums or lengths do not match")
+
+// readFile passes a file's header, then each record, and returns the file's size.
+func readFile(fsys vfs.FS, name string, begin func(header) error, visit func(record) error) (int64, error) {
+	file, err := fsys.Open(name)
+	if err != nil {
+		return 0, &checkpoint.FileError{URL: fsys.URL(name), Cause: err}
+	}
+	defer file.Close()
+	in := bufio.NewReaderSize(io.NewSectionReader(file, 0, file.Size()), int(min(file.Size(), frameLimit)))
+	if err := readFrames(in, file.Size(), begin, visit); err != nil {
+		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+			err = errDamaged
+		}
+		return 0, &checkpoint.FileError{URL: fsys.URL(name), Cause: err}
+	}
+	return file.Size(), nil
+}
+
+func readFrames(in io.Reader, size int64, begin func(header) error, visit func(record) error) error {
+	start := make([]byte, len(magic)+1)
+	if _, err := io.ReadFull(in, start); err != nil {
+		return err
+	}
+	if string(start[:len(magic)]) != magic {
+		return errDamaged
+	}
+	if version := start[len(magic)]; version != formatVersion {
+		return fmt.Errorf("it has format version %d, and this program reads version %d", version, formatVersion)
+	}
+	var head [frameHead]byte
+	var payload []byte
+	var h header
+	for frames := uint64(0); ; frames++ {
+		if _, err := io.ReadFull(in, head[:]); err != nil {
+			return err
+		}
+		length := int64(binary.LittleEndian.Uint32(head[:]))
+		if length == 0 || length > size {
+			return errDamaged
+		}
+		payload = slices.Grow(payload[:0], int(length))[:length]
+		if _, err := io.ReadFull(in, payload); err != nil {
+			return err
+		}
+		if crc32.Checksum(payload, castagnoli) != binary.LittleEndian.Uint32(head[4:]) || (payload[0] == headerFrame) != (frames == 0) {
+			return errDamaged
+		}
+		var err error
+		switch kind, body := payload[0], payload[1:]; {
+		case kind == headerFrame:
+			if h, err = parseHeader(body); err == nil {
+				err = begin(h)
+			}
+		case kind == recordsFrame && len(body) > 0 && int(body[0]) < len(h.expired):
+			err = parseRecords(int(body[0]), body[1:], visit)
+		default:
+			if count, _ := binary.Uvarint(body); kind != endFrame || count != frames {
+				return errDamaged
+			}
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func parseHeader(body []byte) (header, error) {
+	var numbers []int64
+	for len(body) > 0 || numbers == nil {
+		number, size := binary.Varint(body)
+		if size <= 0 {
+			return header{}, errDamaged
+		}
+		numbers, body = append(numbers, number), body[size:]
+	}
+	return header{numbers[0], numbers[1:]}, nil
+}
+
+func parseRecords(table int, body []byte, visit func(record) error) error {
+	for len(body) > 0 {
+		r := record{table: table}
+		length, size := binary.Uvarint(body)
+		if size <= 0 || length >= uint64(len(body)-size) {
+			return errDamaged
+		}
+		r.key, body = body[size:][:length], body[size+int(length):]
+		if length, size = binary.Uvarint(body); size <= 0 {
+			return errDamaged
+		}
+		if body, r.deleted = body[size:], length == 0; !r.deleted {
+			if len(body) < 8 || length-1 > uint64(len(body)-8) {
+				return errDamaged
+			}
+			r.value, body = body[:length-1], body[length-1:]
+			r.expiry, body = int64(binary.LittleEndian.Uint64(body)), body[8:]
+		}
+		if err := visit(r); err != nil {
+			return err
+		}
+	}
+	return nil
+}

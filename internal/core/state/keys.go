@@ -1,0 +1,108 @@
+package state
+
+import (
+	"slices"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/sparkline/sparkline/internal/core/vector"
+)
+
+// Groups is the number of key groups. It is fixed, so that no result depends on the number
+// of workers, but is no part of the files: keys are hashed again when they are loaded.
+const Groups = 1 << groupBits
+
+const groupBits = 5
+
+// Keys holds the encoded keys of some rows. The zero value is empty.
+type Keys struct {
+	bytes  []byte
+	ends   []int
+	hashes []uint64
+	// grouped lists the rows by key group; group g lies between bounds[g] and bounds[g+1].
+	grouped []int32
+	bounds  [Groups + 1]int32
+}
+
+func (k *Keys) Reset() { k.bytes, k.ends, k.hashes = k.bytes[:0], k.ends[:0], k.hashes[:0] }
+
+func (k *Keys) Len() int { return len(k.ends) }
+
+// Encode replaces the keys with those of the columns' rows.
+func (k *Keys) Encode(columns []*vector.Vector, rows int) {
+	k.Reset()
+	k.ends, k.hashes = slices.Grow(k.ends, rows)[:rows], slices.Grow(k.hashes, rows)[:rows]
+	encoded := k.bytes
+	for i := range rows {
+		for _, column := range columns {
+			encoded = column.EncodeKey(encoded, i)
+		}
+		k.ends[i] = len(encoded)
+	}
+	k.bytes = encoded
+	start := 0
+	for i, end := range k.ends {
+		k.hashes[i], start = xxh3.Hash(encoded[start:end]), end
+	}
+}
+
+// Add appends a key that is already encoded, and returns its row.
+func (k *Keys) Add(key []byte) int32 {
+	k.bytes = append(k.bytes, key...)
+	k.ends, k.hashes = append(k.ends, len(k.bytes)), append(k.hashes, xxh3.Hash(key))
+	return int32(len(k.ends) - 1)
+}
+
+// At returns the key of a row.
+func (k *Keys) At(row int32) []byte {
+	if row == 0 {
+		return k.bytes[:k.ends[0]]
+	}
+	return k.bytes[k.ends[row-1]:k.ends[row]]
+}
+
+func groupOf(hash uint64) int { return int(hash >> (64 - groupBits)) }
+
+// Partition sorts some rows into key groups, keeping their order within each.
+func (k *Keys) Partition(rows []int32) {
+	var next [Groups]int32
+	for _, row := range rows {
+		next[groupOf(k.hashes[row])]++
+	}
+	for g, count := range next {
+		next[g], k.bounds[g+1] = k.bounds[g], k.bounds[g]+count
+	}
+	k.grouped = slices.Grow(k.grouped[:0], len(rows))[:len(rows)]
+	for _, row := range rows {
+		g := groupOf(k.hashes[row])
+		k.grouped[next[g]] = row
+		next[g]++
+	}
+}
+
+// Group returns the rows that Partition put into a key group.
+func (k *Keys) Group(g int) []int32 { return k.grouped[k.bounds[g]:k.bounds[g+1]] }
+
+// Cursor looks up one key at a time, for operators whose work on a key outweighs the look-up.
+type Cursor struct {
+	keys    Keys
+	rows    [1]int32
+	slots   [1]Slot
+	created [1]bool
+}
+
+// Find returns a key's entry, or Missing.
+func (c *Cursor) Find(store Store, key []byte) Slot {
+	c.keys.Reset()
+	c.keys.Add(key)
+	store.Find(&c.keys, c.rows[:], c.slots[:])
+	return c.slots[0]
+}
+
+// Insert returns a key's entry, which is empty if it is new.
+func (c *Cursor) Insert(store Store, key []byte) Slot {
+	c.keys.Reset()
+	c.keys.Add(key)
+	store.Insert(&c.keys, c.rows[:], 0, c.slots[:], c.created[:])
+	return c.slots[0]
+}

@@ -1,0 +1,281 @@
+package state
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/sparkline/sparkline/internal/core/vfs"
+)
+
+const (
+	deltaSuffix    = ".delta"
+	snapshotSuffix = ".snapshot"
+
+	// A snapshot is due when the deltas since the last outweigh both it and leastSnapshotWeight.
+	// A delta weighs its size, or leastDeltaWeight for the cost of opening it.
+	leastDeltaWeight    = 64 << 10
+	leastSnapshotWeight = 2 << 20
+
+	// A snapshot is built in passes over the files, each for some key groups, to bound its memory.
+	snapshotPassBytes  = 64 << 20
+	mostSnapshotPasses = 8
+
+	// parallelCommit is the number of changes from which several goroutines encode a delta.
+	parallelCommit = 20_000
+)
+
+// Config says where an operator's state lives and how it is kept.
+type Config struct {
+	FS  vfs.FS
+	Dir string
+	// Version is the one to load; 0 is empty.
+	Version int64
+	Tables  int
+
+	MinVersionsToRetain, MinDeltasForSnapshot int
+	Workers                                   int
+	Logger                                    *slog.Logger
+}
+
+// Log keeps an operator's tables durable. One goroutine uses it at a time.
+type Log struct {
+	Tables  Tables
+	config  Config
+	writers []recordWriter
+
+	version      int64
+	base         int64 // the version of the latest snapshot, or 0
+	baseSize     int64
+	deltaWeight  int64 // of the deltas after the latest snapshot that was begun
+	deltas       int
+	snapshotting chan snapshotResult // nil if none is being written
+	cancel       context.CancelFunc
+}
+
+type snapshotResult struct {
+	version, size int64
+	err           error
+}
+
+// Open loads a version, and deletes any later one, which a batch that did not commit left.
+func Open(ctx context.Context, config Config) (*Log, error) {
+	if err := config.FS.MkdirAll(config.Dir); err != nil {
+		return nil, err
+	}
+	l := &Log{config: config, version: config.Version, writers: make([]recordWriter, max(1, config.Workers))}
+	files, err := l.list()
+	if err != nil {
+		return nil, err
+	}
+	if err := l.recover(ctx, files); err != nil {
+		return nil, err
+	}
+	if err := l.remove(files, func(f stateFile) bool { return f.version > l.version }); err != nil {
+		return nil, err
+	}
+	return l, vfs.RemoveTemporary(config.FS, config.Dir)
+}
+
+// recover loads from the latest snapshot that leads to the version. If none does, it returns the first error.
+func (l *Log) recover(ctx context.Context, files []stateFile) (first error) {
+	bases := []int64{0}
+	for _, f := range files {
+		if f.snapshot && f.version <= l.version {
+			bases = append(bases, f.version)
+		}
+	}
+	slices.Sort(bases)
+	for _, base := range slices.Backward(bases) {
+		l.Tables, l.base, l.baseSize, l.deltaWeight, l.deltas = NewTables(l.config.Tables), base, 0, 0, int(l.version-base)
+		err := l.load(ctx, l.Tables, base, l.version, func(int) bool { return true }, func(f stateFile, size int64) {
+			if f.snapshot {
+				l.baseSize = size
+			} else {
+				l.deltaWeight += max(size, leastDeltaWeight)
+			}
+		})
+		if err == nil {
+			if first != nil {
+				l.config.Logger.Warn("recovered the state from older files", "cause", first)
+			}
+			return nil
+		}
+		if first == nil {
+			first = err
+		}
+	}
+	return first
+}
+
+// load applies the snapshot base, unless that is 0, and the deltas after it.
+func (l *Log) load(ctx context.Context, into Tables, base, version int64, wanted func(group int) bool, loaded func(stateFile, int64)) error {
+	for v := max(base, 1); v <= version; v++ {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		f := stateFile{version: v, snapshot: v == base}
+		size, err := into.apply(l.config.FS, l.path(f), v, wanted)
+		if err != nil {
+			return err
+		}
+		loaded(f, size)
+	}
+	return nil
+}
+
+// Commit durably writes the changes as the next version. The version before it must be committed for good.
+// After an error only Close is allowed.
+func (l *Log) Commit() error {
+	l.maintain()
+	h := header{version: l.version + 1}
+	for t := range l.Tables {
+		expired := int64(noExpiry)
+		for _, store := range l.Tables[t] {
+			expired = max(expired, store.expiredUpTo())
+		}
+		h.expired = append(h.expired, expired)
+	}
+	size, err := writeFile(l.config.FS, l.path(stateFile{version: h.version}), h, l.writeChanges)
+	l.version, l.deltas, l.deltaWeight = h.version, l.deltas+1, l.deltaWeight+max(size, leastDeltaWeight)
+	return err
+}
+
+func (l *Log) writeChanges(file *fileWriter) error {
+	var next atomic.Int32
+	work := func(out *recordWriter) error {
+		for i := int(next.Add(1)) - 1; i < len(l.Tables)*Groups; i = int(next.Add(1)) - 1 {
+			out.file, out.table = file, byte(i/Groups)
+			if err := l.Tables[i/Groups][i%Groups].commit(out); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	if l.Tables.Changed() < parallelCommit {
+		return work(&l.writers[0])
+	}
+	var workers errgroup.Group
+	for i := range l.writers {
+		workers.Go(func() error { return work(&l.writers[i]) })
+	}
+	return workers.Wait()
+}
+
+// maintain notes a snapshot that has ended, and begins one if it is due.
+func (l *Log) maintain() {
+	select {
+	case result := <-l.snapshotting:
+		l.noteSnapshot(result)
+	default:
+	}
+	if l.snapshotting != nil || l.deltas < l.config.MinDeltasForSnapshot || l.deltaWeight < max(l.baseSize, leastSnapshotWeight) {
+		return
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	done := make(chan snapshotResult, 1)
+	l.snapshotting, l.cancel, l.deltas, l.deltaWeight = done, cancel, 0, 0
+	base, version, passes := l.base, l.version, int(min(1+l.Tables.Bytes()/snapshotPassBytes, mostSnapshotPasses))
+	go func() {
+		size, err := l.snapshot(ctx, base, version, passes)
+		done <- snapshotResult{version, size, err}
+	}()
+}
+
+func (l *Log) noteSnapshot(result snapshotResult) {
+	l.cancel()
+	l.snapshotting = nil
+	if result.size > 0 {
+		l.base, l.baseSize = result.version, result.size
+	}
+	if result.err != nil && !errors.Is(result.err, context.Canceled) {
+		l.config.Logger.Warn("cannot compact the state's files; nothing is lost, and it will be tried again", "error", result.err)
+	}
+}
+
+// snapshot merges files into one, and deletes those that no retained version needs.
+// It reads only files, so that batches go on meanwhile.
+func (l *Log) snapshot(ctx context.Context, base, version int64, passes int) (int64, error) {
+	h := header{version: version, expired: slices.Repeat([]int64{noExpiry}, l.config.Tables)}
+	size, err := writeFile(l.config.FS, l.path(stateFile{version, true}), h, func(file *fileWriter) error {
+		for pass := range passes {
+			part := NewTables(l.config.Tables)
+			if err := l.load(ctx, part, base, version, func(group int) bool { return group%passes == pass }, func(stateFile, int64) {}); err != nil {
+				return err
+			}
+			if err := part.writeAll(file); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return 0, err
+	}
+	files, err := l.list()
+	if err != nil {
+		return size, err
+	}
+	oldest := int64(0)
+	for _, f := range files {
+		if f.snapshot && f.version <= version-int64(l.config.MinVersionsToRetain) {
+			oldest = max(oldest, f.version)
+		}
+	}
+	return size, l.remove(files, func(f stateFile) bool { return f.version < oldest })
+}
+
+// Close abandons a snapshot that is being written.
+func (l *Log) Close() {
+	if l.snapshotting != nil {
+		l.cancel()
+		l.noteSnapshot(<-l.snapshotting)
+	}
+}
+
+type stateFile struct {
+	version  int64
+	snapshot bool
+}
+
+func (l *Log) path(f stateFile) string {
+	suffix := deltaSuffix
+	if f.snapshot {
+		suffix = snapshotSuffix
+	}
+	return path.Join(l.config.Dir, strconv.FormatInt(f.version, 10)+suffix)
+}
+
+func (l *Log) list() (files []stateFile, err error) {
+	entries, err := l.config.FS.List(l.config.Dir)
+	if err != nil {
+		return nil, fmt.Errorf("cannot list the state folder: %w", err)
+	}
+	for _, entry := range entries {
+		suffix := path.Ext(entry.Name)
+		version, err := strconv.ParseInt(strings.TrimSuffix(entry.Name, suffix), 10, 64)
+		if err == nil && (suffix == deltaSuffix || suffix == snapshotSuffix) {
+			files = append(files, stateFile{version, suffix == snapshotSuffix})
+		}
+	}
+	return files, nil
+}
+
+func (l *Log) remove(files []stateFile, unwanted func(stateFile) bool) error {
+	for _, f := range files {
+		if unwanted(f) {
+			if err := vfs.IgnoreMissing(l.config.FS.Remove(l.path(f))); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

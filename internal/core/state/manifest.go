@@ -1,0 +1,81 @@
+package state
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/sparkline/sparkline/internal/core/checkpoint"
+	"github.com/sparkline/sparkline/internal/core/sqlerr"
+	"github.com/sparkline/sparkline/internal/core/vfs"
+)
+
+const manifestName = "operators"
+
+// Schema says what an operator's state means. State opens only under the schema that wrote it.
+type Schema struct {
+	Operator string `json:"operator"`
+	// KeyTypes and Keys describe each key: its type, and the expression over the sources that gives it.
+	KeyTypes []string `json:"keyTypes"`
+	Keys     []string `json:"keys"`
+	Values   []string `json:"values"`
+}
+
+// manifest lists the stateful operators; an operator's id is its position.
+type manifest struct {
+	Operators []Schema `json:"operators"`
+}
+
+// WriteManifest records the operators of a query that has no committed batch yet.
+func WriteManifest(fsys vfs.FS, dir string, operators []Schema) error {
+	if len(operators) == 0 {
+		return fsys.RemoveAll(dir)
+	}
+	if err := fsys.MkdirAll(dir); err != nil {
+		return err
+	}
+	return checkpoint.WriteDocument(fsys, path.Join(dir, manifestName), manifest{operators})
+}
+
+// CheckManifest refuses operators that differ from those that wrote the committed state.
+func CheckManifest(fsys vfs.FS, dir string, operators []Schema) error {
+	var recorded manifest
+	switch err := checkpoint.ReadDocument(fsys, path.Join(dir, manifestName), &recorded); {
+	case errors.Is(err, fs.ErrNotExist):
+		if entries, _ := fsys.List(dir); len(entries) > 0 {
+			return fmt.Errorf("the state in %s has no `%s` file, so Spark wrote it or the file was lost. Restore the file, "+
+				"run the query on the engine that wrote the state, or start a new checkpoint", fsys.URL(dir), manifestName)
+		}
+	case err != nil:
+		return err
+	}
+	const wayOut = "Undo that change, or give the query a new checkpoint location."
+	if was, now := operatorNames(recorded.Operators), operatorNames(operators); !slices.Equal(was, now) {
+		return sqlerr.New("STREAMING_STATEFUL_OPERATOR_NOT_MATCH_IN_STATE_METADATA",
+			"the checkpoint's state in %s is of the operators %s, but the query now has %s. %s", fsys.URL(dir), listed(was), listed(now), wayOut)
+	}
+	for id, now := range operators {
+		was := recorded.Operators[id]
+		if !slices.Equal(was.KeyTypes, now.KeyTypes) || !slices.Equal(was.Keys, now.Keys) {
+			return sqlerr.New("STATE_STORE_KEY_SCHEMA_NOT_COMPATIBLE", "the state of %s in %s has the keys %s of types %s, but the query now has %s of types %s. %s",
+				now.Operator, fsys.URL(dir), listed(was.Keys), listed(was.KeyTypes), listed(now.Keys), listed(now.KeyTypes), wayOut)
+		}
+		if !slices.Equal(was.Values, now.Values) {
+			return sqlerr.New("STATE_STORE_VALUE_SCHEMA_NOT_COMPATIBLE", "the state of %s in %s holds %s, but the query now needs %s. %s",
+				now.Operator, fsys.URL(dir), listed(was.Values), listed(now.Values), wayOut)
+		}
+	}
+	return nil
+}
+
+func operatorNames(operators []Schema) (names []string) {
+	for _, operator := range operators {
+		names = append(names, operator.Operator)
+	}
+	return names
+}
+
+func listed(items []string) string { return "[" + strings.Join(items, ", ") + "]" }
