@@ -169,7 +169,7 @@ func (s *scope) subqueryExpr(l *lookup, kind plan.JoinKind, own plan.Columns, re
 	subquery.Join.Own = own
 	s.subqueries = append(s.subqueries, subquery)
 	return &expr.Expr{
-		Name: "subquery", Detail: fmt.Sprint(len(s.subqueries)), Type: result.Type, Args: l.args, PerBatch: true,
+		Name: plan.SubqueryCall, Detail: fmt.Sprint(len(s.subqueries)), Type: result.Type, Args: l.args, PerBatch: true,
 		Lazy:   func(c *expr.Compiler, args []*expr.Expr) expr.Evaluator { return subquery.Compile(c, args) },
 		Render: func([]string) string { return text },
 	}

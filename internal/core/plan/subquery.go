@@ -9,6 +9,9 @@ type Query struct {
 	Subqueries []*Subquery
 }
 
+// SubqueryCall is the name of the expression that uses a Subquery.
+const SubqueryCall = "subquery"
+
 // Subquery is a static query that an expression looks rows up in. Being an expression, it moves
 // with its filter, below a watermark too, as it does in Spark.
 type Subquery struct {

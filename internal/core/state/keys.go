@@ -61,7 +61,19 @@ func (k *Keys) At(row int32) []byte {
 	return k.bytes[k.ends[row-1]:k.ends[row]]
 }
 
+// GroupOf returns the key group of an encoded key.
+func GroupOf(key []byte) int { return groupOf(xxh3.Hash(key)) }
+
 func groupOf(hash uint64) int { return int(hash >> (64 - groupBits)) }
+
+// PartitionByPrefix is Partition by the keys without their last bytes.
+func (k *Keys) PartitionByPrefix(rows []int32, without int) {
+	for i := 0; without > 0 && i < len(rows); i++ {
+		key, hash := k.At(rows[i]), &k.hashes[rows[i]]
+		*hash = xxh3.Hash(key[:len(key)-without])>>32<<32 | uint64(uint32(*hash)) // a store reads only the low half
+	}
+	k.Partition(rows)
+}
 
 // Partition sorts some rows into key groups, keeping their order within each.
 func (k *Keys) Partition(rows []int32) {

@@ -3,8 +3,6 @@ package state
 import (
 	"fmt"
 
-	"github.com/zeebo/xxh3"
-
 	"github.com/sparkline/sparkline/internal/core/vfs"
 )
 
@@ -59,7 +57,7 @@ func (ts Tables) apply(fsys vfs.FS, name string, version int64, wanted func(grou
 		}
 		return nil
 	}, func(r record) error {
-		group := groupOf(xxh3.Hash(r.key))
+		group := GroupOf(r.key)
 		switch store := ts[r.table][group]; {
 		case !wanted(group):
 		case !r.deleted:

@@ -1,0 +1,117 @@
+// Package dataflow runs a streaming query one batch at a time: it analyses and plans
+// the query, keeps its state, and pushes a batch's splits through the operators.
+package dataflow
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"github.com/sparkline/sparkline/engine/data"
+	"github.com/sparkline/sparkline/internal/core/ast"
+	"github.com/sparkline/sparkline/internal/core/chunkio"
+	"github.com/sparkline/sparkline/internal/core/expr"
+	"github.com/sparkline/sparkline/internal/core/function/builtin"
+	"github.com/sparkline/sparkline/internal/core/vfs"
+	"github.com/sparkline/sparkline/reporter"
+)
+
+// Query is a relation and what its analysis needs.
+type Query struct {
+	Relation  ast.Relation
+	Env       expr.Env // ANSI, Zone and ZoneID
+	Functions *builtin.Registry
+}
+
+// Options says how a query runs.
+type Options struct {
+	Mode string // append, update or complete
+	// SkipUnsupportedCheck leaves out the unsupported-operation check.
+	SkipUnsupportedCheck bool
+	// AllowLateChains is spark.sql.streaming.statefulOperator.checkCorrectness.enabled=false.
+	AllowLateChains bool
+	Workers         int
+	// SinkName names the plan's last node.
+	SinkName string
+}
+
+// Scan is one read of a stream. A stream that the query reads twice has two.
+type Scan struct {
+	Input   *ast.Input
+	Columns []int // the rising positions in Input.Schema that its splits must give
+}
+
+// Table gives the rows of a static input.
+type Table struct {
+	Splits func(ctx context.Context, columns []int) ([]chunkio.Split, error)
+	// RefreshInterval is how old the rows may be when a batch starts; 0 is any age.
+	RefreshInterval time.Duration
+}
+
+// StateLocation is the checkpoint's state folder.
+type StateLocation struct {
+	FS  vfs.FS
+	Dir string
+	// Version is the number of committed batches: batch N reads version N and writes N+1.
+	Version int64
+}
+
+// Resources is what a run of a query needs.
+type Resources struct {
+	State StateLocation
+	// MinVersionsToRetain and MinDeltasForSnapshot are Spark's minBatchesToRetain and stateStore.minDeltasForSnapshot.
+	MinVersionsToRetain, MinDeltasForSnapshot int
+	Tables                                    map[*ast.Input]Table
+	// QuerySeed derives from the query's id, so that random values repeat in a replay.
+	QuerySeed uint64
+	Now       func() time.Time // the trigger clock, for all that is reported
+	Logger    *slog.Logger
+}
+
+// Batch fixes all that a batch's result depends on.
+type Batch struct {
+	ID int64
+	// TimeMs is the batch's processing time. WatermarkMs evicts state; LateWatermarkMs,
+	// the previous batch's watermark, drops late rows. All count from the epoch.
+	TimeMs, WatermarkMs, LateWatermarkMs int64
+	// Splits has an entry for each of Flow.Scans, which is empty if that stream has nothing new.
+	Splits [][]chunkio.Split
+	// ParallelSink lets up to Options.Workers parts be written at once. Otherwise rows go to part 0, in order.
+	ParallelSink bool
+}
+
+// Result is what a batch did. After a failure it holds what was measured until then.
+type Result struct {
+	Scans      []ScanResult // as Flow.Scans
+	OutputRows int64
+	// Watermarks has, for each watermark operator, its newest event time in this batch less
+	// its delay, in milliseconds. It is absent if the operator saw no event time.
+	Watermarks []reporter.Optional[int64]
+
+	// The rest goes into reporter.Batch as it is.
+	Operators  []reporter.Operator
+	State      []reporter.State
+	EventTimes []reporter.EventTime
+	Observed   []reporter.Observed
+	Tables     []reporter.Table
+}
+
+// ScanResult is what one scan read.
+type ScanResult struct {
+	Rows int64
+	chunkio.ReadStats
+}
+
+// Sink takes a batch's rows.
+type Sink struct {
+	Writer chunkio.Writer
+	// Commit is called once, after the last row, while state is being committed.
+	Commit func(ctx context.Context) error
+}
+
+// Description is the outcome of analysis alone.
+type Description struct {
+	Schema    data.Schema
+	Streaming bool
+	Explain   string
+}

@@ -1,0 +1,198 @@
+package dataflow
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/sparkline/sparkline/engine/data"
+	"github.com/sparkline/sparkline/internal/core/analyze"
+	"github.com/sparkline/sparkline/internal/core/ast"
+	"github.com/sparkline/sparkline/internal/core/bind"
+	"github.com/sparkline/sparkline/internal/core/expr"
+	"github.com/sparkline/sparkline/internal/core/operator"
+	"github.com/sparkline/sparkline/internal/core/optimize"
+	"github.com/sparkline/sparkline/internal/core/plan"
+	"github.com/sparkline/sparkline/internal/core/sqlerr"
+	"github.com/sparkline/sparkline/internal/core/state"
+	"github.com/sparkline/sparkline/reporter"
+)
+
+// Flow is a planned query. One goroutine uses it at a time, for one run.
+type Flow struct {
+	query     plan.Query
+	options   Options
+	resources Resources
+
+	steps      []*step // each after its inputs, the sink last
+	output     *output
+	scans      []*step        // of streams
+	stateful   []*step        // the most downstream first; a position is an operator's id in the checkpoint
+	schemas    []state.Schema // of the stateful steps
+	watermarks []*step
+	static     staticRows
+	workers    []*worker
+	stages     uint64 // run so far in this batch
+}
+
+// Describe analyses any relation.
+func Describe(q Query) (_ Description, err error) {
+	defer recoverAs(&err)
+	query, err := analyze.Query(q.Relation, &q.Env, q.Functions)
+	if err != nil {
+		return Description{}, err
+	}
+	schema := query.Root.Output().Schema()
+	q.optimize(&query)
+	return Description{Schema: schema, Streaming: query.Root.Streaming(), Explain: explain(query, "")}, nil
+}
+
+func (q *Query) optimize(query *plan.Query) {
+	binder := &bind.Binder{Env: &q.Env, Functions: q.Functions}
+	isNotNull := func(e *expr.Expr) *expr.Expr {
+		call, err := binder.Invoke("isnotnull", e)
+		if err != nil {
+			panic(err) // it takes any type
+		}
+		return call
+	}
+	query.Root = optimize.Plan(query.Root, isNotNull)
+	for _, subquery := range query.Subqueries {
+		subquery.Join.Inputs[1] = optimize.Plan(subquery.Join.Inputs[1], isNotNull)
+	}
+}
+
+// Prepare analyses, checks and plans a streaming query. It touches no file.
+func Prepare(q Query, o Options) (_ *Flow, err error) {
+	defer recoverAs(&err)
+	query, err := analyze.Query(q.Relation, &q.Env, q.Functions)
+	if err != nil {
+		return nil, err
+	}
+	if !query.Root.Streaming() {
+		return nil, sqlerr.New("WRITE_STREAM_NOT_ALLOWED", "the query reads no stream, so it has no batches. Read at least one streaming source.")
+	}
+	if !o.SkipUnsupportedCheck {
+		if err := plan.CheckUnsupported(query.Root, o.Mode, o.AllowLateChains); err != nil {
+			return nil, err
+		}
+	}
+	q.optimize(&query)
+	if err := plan.CheckRunnable(query.Root, o.Mode); err != nil {
+		return nil, err
+	}
+	o.Workers = max(1, o.Workers)
+	f := &Flow{query: query, options: o, output: &output{columns: query.Root.Output()}}
+	for _, subquery := range query.Subqueries {
+		join := operator.NewLookupJoin(subquery.Join)
+		subquery.Compile = operator.Subquery(subquery, join)
+		f.addLookup(join, subquery.Join.Inputs[1])
+	}
+	f.addStep(&step{op: f.output, name: "sink", detail: o.SinkName, kind: reporter.KindSink}, f.build(query.Root))
+	f.sink().walk(func(s *step) {
+		if s.node != nil && s.node.Stateful(o.Mode) {
+			schema, _ := s.op.(operator.Stateful).Schema()
+			f.stateful, f.schemas = append(f.stateful, s), append(f.schemas, schema)
+		}
+		if _, ok := s.op.(*operator.Watermark); ok {
+			f.watermarks = append(f.watermarks, s)
+		}
+	})
+	return f, nil
+}
+
+// build adds the steps for a node and its inputs.
+func (f *Flow) build(n *plan.Node) *step {
+	s := &step{node: n, static: !n.Streaming()}
+	s.name, s.detail = n.Describe()
+	inputs := make([]*step, len(n.Inputs))
+	switch {
+	case plan.Is[*plan.Scan](n) && !s.static:
+		s.kind, f.scans = reporter.KindRead, append(f.scans, s)
+	case plan.Is[*plan.Scan](n):
+		f.static.addScan(s)
+	case plan.Is[*plan.Join](n) && !n.Stateful(f.options.Mode):
+		join := operator.NewLookupJoin(n)
+		s.op, s.lookup = join, f.addLookup(join, n.Inputs[join.Static])
+		inputs[1-join.Static] = f.build(n.Inputs[1-join.Static])
+	case len(n.Inputs) > 0:
+		mode := f.options.Mode
+		if s.static {
+			mode = plan.Complete
+		}
+		s.op = operator.New(n, mode)
+		for i, input := range n.Inputs {
+			inputs[i] = f.build(input)
+		}
+	}
+	return f.addStep(s, inputs...)
+}
+
+// addStep numbers a step. An input is nil if its rows are not pushed.
+func (f *Flow) addStep(s *step, inputs ...*step) *step {
+	s.connect(f.options.Workers, inputs)
+	s.ordinal, f.steps = len(f.steps), append(f.steps, s)
+	return s
+}
+
+func (f *Flow) sink() *step { return f.steps[len(f.steps)-1] }
+
+func (f *Flow) Schema() data.Schema { return f.query.Root.Output().Schema() }
+
+// Explain draws the plan, and says what bounds each operator's state.
+func (f *Flow) Explain() string { return explain(f.query, f.options.Mode) }
+
+func explain(query plan.Query, mode string) string {
+	text := plan.Explain(query.Root, mode)
+	for i, subquery := range query.Subqueries {
+		_, detail := subquery.Join.Describe()
+		text += fmt.Sprintf("\nsubquery %d, %s:\n%s", i+1, detail, plan.Explain(subquery.Join.Inputs[1], ""))
+	}
+	return text
+}
+
+// Plan lists the operators for observers.
+func (f *Flow) Plan() []reporter.PlanNode {
+	nodes := make([]reporter.PlanNode, len(f.steps))
+	for i, s := range f.steps {
+		nodes[i] = reporter.PlanNode{Ordinal: i, Name: s.name, Detail: s.detail, Inputs: []int{}, Stateful: slices.Contains(f.stateful, s)}
+		for _, input := range s.inputs {
+			nodes[i].Inputs = append(nodes[i].Inputs, input.ordinal)
+		}
+		if s.lookup != nil {
+			nodes[i].Inputs = append(nodes[i].Inputs, s.lookup.inputs[0].ordinal)
+		}
+	}
+	return nodes
+}
+
+// Scans lists the reads of streams. The streams, in the order of first use, are the query's sources.
+func (f *Flow) Scans() []Scan {
+	scans := make([]Scan, len(f.scans))
+	for i, s := range f.scans {
+		op := s.node.Op.(*plan.Scan)
+		scans[i] = Scan{Input: op.Input, Columns: op.Positions}
+	}
+	return scans
+}
+
+// Tables lists the static inputs.
+func (f *Flow) Tables() (inputs []*ast.Input) {
+	for _, table := range f.static.tables {
+		inputs = append(inputs, table.input)
+	}
+	return inputs
+}
+
+// Watermarks returns the number of watermark operators.
+func (f *Flow) Watermarks() int { return len(f.watermarks) }
+
+// NeedsBatch reports whether a batch without input has work to do.
+func (f *Flow) NeedsBatch(lastWatermarkMs, nextWatermarkMs, nowMs int64) bool {
+	for _, s := range f.stateful {
+		last, next := s.times(0, lastWatermarkMs, 0), s.times(nowMs, nextWatermarkMs, 0)
+		if s.op.(operator.Stateful).NeedsBatch(last, next) {
+			return true
+		}
+	}
+	return false
+}

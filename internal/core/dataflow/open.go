@@ -1,0 +1,65 @@
+package dataflow
+
+import (
+	"context"
+	"path"
+	"strconv"
+
+	"github.com/sparkline/sparkline/internal/core/operator"
+	"github.com/sparkline/sparkline/internal/core/state"
+)
+
+// CheckState refuses committed state that this query cannot use. It writes nothing.
+func (f *Flow) CheckState(at StateLocation) error {
+	if at.Version == 0 {
+		return nil
+	}
+	return state.CheckManifest(at.FS, at.Dir, f.schemas)
+}
+
+// Open checks and loads the state, and reads the static tables. Call Close even if it fails.
+func (f *Flow) Open(ctx context.Context, r Resources) (err error) {
+	defer recoverAs(&err)
+	if err := f.CheckState(r.State); err != nil {
+		return err
+	}
+	f.resources = r
+	for i := range f.options.Workers {
+		f.workers = append(f.workers, newWorker(i, r))
+	}
+	if err := f.loadStatic(ctx); err != nil {
+		return err
+	}
+	if r.State.Version == 0 {
+		if err := state.WriteManifest(r.State.FS, r.State.Dir, f.schemas); err != nil {
+			return err
+		}
+	}
+	for id, s := range f.stateful {
+		op := s.op.(operator.Stateful)
+		_, tables := op.Schema()
+		s.log, err = state.Open(ctx, state.Config{
+			FS: r.State.FS, Dir: path.Join(r.State.Dir, strconv.Itoa(id)), Version: r.State.Version, Tables: tables,
+			MinVersionsToRetain: r.MinVersionsToRetain, MinDeltasForSnapshot: r.MinDeltasForSnapshot, Workers: f.options.Workers, Logger: r.Logger,
+		})
+		if err != nil {
+			return err
+		}
+		op.Attach(s.log.Tables)
+	}
+	return nil
+}
+
+// Close ends background work and lets go of the state, which an ended query would otherwise keep in memory.
+func (f *Flow) Close() error {
+	for _, s := range f.stateful {
+		if s.log != nil {
+			s.log.Close()
+		}
+	}
+	for _, s := range f.steps {
+		s.op, s.locals, s.log, s.rows = nil, nil, nil, nil
+	}
+	f.static.lookups = nil
+	return nil
+}

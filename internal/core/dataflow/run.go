@@ -1,0 +1,200 @@
+package dataflow
+
+import (
+	"context"
+	"time"
+
+	"github.com/sparkline/sparkline/internal/core/chunkio"
+	"github.com/sparkline/sparkline/internal/core/operator"
+	"github.com/sparkline/sparkline/internal/core/plan"
+	"github.com/sparkline/sparkline/internal/core/state"
+	"github.com/sparkline/sparkline/internal/core/vector"
+	"github.com/sparkline/sparkline/reporter"
+)
+
+// parallelFinish is the number of rows from which an operator's closing tasks are worth more than one worker.
+const parallelFinish = 4096
+
+// Run is a plan that is bound to one batch.
+type Run struct {
+	flow  *Flow
+	batch Batch
+	read  map[*step]*scanRun
+
+	commits     []time.Duration // for each stateful step
+	stateCommit reporter.Interval
+}
+
+// scanRun is one scan's splits, and what reading each gave.
+type scanRun struct {
+	splits []chunkio.Split
+	stats  []chunkio.ReadStats
+}
+
+func newScanRun(splits []chunkio.Split) *scanRun {
+	return &scanRun{splits, make([]chunkio.ReadStats, len(splits))}
+}
+
+// Bind gives the operators the batch's splits, time and watermarks.
+func (f *Flow) Bind(b Batch) *Run {
+	r := &Run{flow: f, batch: b, read: make(map[*step]*scanRun, len(f.scans))}
+	for i, s := range f.scans {
+		r.read[s] = newScanRun(b.Splits[i])
+	}
+	for _, s := range f.steps {
+		for i := range s.locals {
+			s.locals[i].measured = measures{}
+		}
+	}
+	r.begin(f.sink())
+	return r
+}
+
+// begin prepares the steps that push into root.
+func (r *Run) begin(root *step) {
+	for _, w := range r.flow.workers {
+		w.Runtime.BatchTime = r.batch.TimeMs * 1000
+	}
+	root.walk(func(s *step) {
+		if op, ok := s.op.(operator.Stateful); ok && s.log == nil { // its rows last only for this pass
+			_, tables := op.Schema()
+			op.Attach(state.NewTables(tables))
+		}
+		if op, ok := s.op.(operator.Batched); ok {
+			op.BeginBatch(s.times(r.batch.TimeMs, r.batch.WatermarkMs, r.batch.LateWatermarkMs))
+		}
+	})
+}
+
+// Execute pushes the batch's rows into the sink, and commits it and the state. After an error only Close is allowed.
+func (r *Run) Execute(ctx context.Context, sink Sink) (Result, error) {
+	observed, err := r.execute(ctx, sink)
+	result := r.result()
+	result.Observed = observed
+	return result, err
+}
+
+func (r *Run) execute(ctx context.Context, sink Sink) (_ []reporter.Observed, err error) {
+	defer recoverAs(&err)
+	f := r.flow
+	if err := r.refreshStatic(ctx); err != nil {
+		return nil, err
+	}
+	f.stages, f.output.parallel = 0, r.batch.ParallelSink
+	f.output.write = func(part int, rows *vector.Chunk) error { return sink.Writer.WriteChunk(ctx, part, rows) }
+	if err := r.drain(ctx, f.sink()); err != nil {
+		return nil, err
+	}
+	observed, err := r.observations()
+	if err != nil {
+		return nil, err
+	}
+	return observed, r.commit(ctx, sink)
+}
+
+// drain runs the stages of a step's inputs, then its own.
+func (r *Run) drain(ctx context.Context, s *step) error {
+	for _, input := range s.inputs {
+		if err := r.drain(ctx, input); err != nil {
+			return err
+		}
+	}
+	st := stage{origin: s, tasks: 1}
+	switch finisher, finishes := s.op.(operator.Finisher); {
+	case finishes:
+		tasks, rows := finisher.FinishTasks()
+		st.tasks, st.parallel, st.closing = tasks, rows >= parallelFinish, true
+		st.run = func(w *worker, task int) error {
+			l := &s.locals[w.Index]
+			if l.finisher == nil {
+				l.finisher = finisher.Finisher(s.link(w, 0))
+			}
+			return l.finisher(task)
+		}
+	case s.op != nil:
+		return nil
+	case r.read[s] != nil:
+		scan := r.read[s]
+		st.tasks, st.parallel = len(scan.splits), true
+		st.run = func(w *worker, task int) (err error) {
+			scan.stats[task], err = scan.splits[task].ReadChunks(ctx, s.emitter(w))
+			return err
+		}
+	case plan.Is[*plan.Values](s.node):
+		st.run = func(w *worker, _ int) error { return operator.Values(s.node, s.link(w, 0)) }
+	default:
+		st.run = func(w *worker, _ int) error { return s.emitter(w)(s.rows) }
+	}
+	return r.flow.runStage(ctx, r.batch.ID, st)
+}
+
+func (r *Run) observations() (observed []reporter.Observed, err error) {
+	for _, s := range r.flow.steps {
+		if op, ok := s.op.(*operator.Observe); ok {
+			result, err := op.Result(&r.flow.workers[0].Runtime)
+			if err != nil {
+				return nil, err
+			}
+			observed = append(observed, result)
+		}
+	}
+	return observed, nil
+}
+
+// commit makes the state durable while the sink commits.
+func (r *Run) commit(ctx context.Context, sink Sink) (err error) {
+	f := r.flow
+	if len(f.stateful) > 0 {
+		stateDone := make(chan error, 1)
+		go func() { stateDone <- r.commitState() }()
+		defer func() {
+			if stateErr := <-stateDone; err == nil {
+				err = stateErr
+			}
+		}()
+	}
+	w, m := f.workers[0], &f.sink().locals[0].measured
+	w.charge(account{m, &m.closing})
+	defer w.charge(account{})
+	return sink.Commit(ctx)
+}
+
+func (r *Run) commitState() (err error) {
+	defer recoverAs(&err)
+	now := r.flow.resources.Now
+	r.stateCommit.Start = now()
+	r.stateCommit.End = r.stateCommit.Start
+	for _, s := range r.flow.stateful {
+		err, end := s.log.Commit(), now()
+		r.commits, r.stateCommit.End = append(r.commits, end.Sub(r.stateCommit.End)), end
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// output is the operator at the end of a tree of steps.
+type output struct {
+	columns  plan.Columns
+	parallel bool
+	write    func(part int, rows *vector.Chunk) error
+}
+
+func (o *output) Pusher(link operator.Link) operator.Pusher {
+	ordered := operator.InOrder(link, o.columns, func(rows *vector.Chunk) error { return o.write(0, rows) })
+	return operator.Pusher{
+		Push: func(rows *vector.Chunk) error {
+			if o.parallel {
+				return o.write(link.Index, rows)
+			}
+			return ordered.Push(rows)
+		},
+		EndTask: func() error {
+			if o.parallel {
+				return nil
+			}
+			return ordered.EndTask()
+		},
+	}
+}

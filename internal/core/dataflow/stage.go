@@ -1,0 +1,139 @@
+package dataflow
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/sparkline/sparkline/internal/core/operator"
+	"github.com/sparkline/sparkline/internal/core/sqlerr"
+	"github.com/sparkline/sparkline/reporter"
+)
+
+// worker runs tasks, and charges each moment to one step.
+type worker struct {
+	operator.Worker
+	ctx     context.Context
+	now     func() time.Time
+	current account
+	since   time.Time
+}
+
+// account is where time goes. The zero value is nowhere.
+type account struct {
+	measures *measures
+	busy     *time.Duration
+}
+
+func newWorker(index int, r Resources) *worker {
+	w := &worker{now: r.Now}
+	w.Index, w.Runtime.QuerySeed = index, r.QuerySeed
+	w.Wait = func(wait func()) {
+		defer w.charge(w.charge(account{}))
+		wait()
+	}
+	return w
+}
+
+// charge sends the time from now on to another account, and returns the one before.
+func (w *worker) charge(next account) account {
+	now, previous := w.now(), w.current
+	if m := previous.measures; m != nil {
+		*previous.busy += now.Sub(w.since)
+		if m.active.End = now; m.active.Start.IsZero() {
+			m.active = reporter.Interval{Start: w.since, End: now}
+		}
+	}
+	w.current, w.since = next, now
+	return previous
+}
+
+// stage is a step's tasks, each of which pushes rows through the steps downstream.
+type stage struct {
+	origin   *step
+	tasks    int
+	parallel bool
+	closing  bool // the tasks follow the end of the step's input
+	run      func(w *worker, task int) error
+}
+
+// runStage returns the error of the first task that failed.
+func (f *Flow) runStage(ctx context.Context, batchID int64, st stage) error {
+	f.stages++
+	for s := st.origin.parent; s != nil; s = s.parent {
+		s.turns.Reset()
+	}
+	var next atomic.Int64
+	var mu sync.Mutex
+	var failure error
+	failed := st.tasks
+	work := func(w *worker) {
+		for task := int(next.Add(1)) - 1; task < st.tasks; task = int(next.Add(1)) - 1 {
+			w.ctx, w.Task, w.Runtime.Task = ctx, task, taskSeed(uint64(batchID), f.stages, uint64(task))
+			err := st.runTask(w)
+			if err == nil {
+				continue
+			}
+			next.Store(int64(st.tasks))
+			for s := st.origin.parent; s != nil; s = s.parent {
+				s.turns.Fail(task)
+			}
+			mu.Lock()
+			if task < failed && !errors.Is(err, operator.ErrAborted) {
+				failed, failure = task, err
+			}
+			mu.Unlock()
+		}
+	}
+	var helpers sync.WaitGroup
+	for i := 1; st.parallel && i < min(len(f.workers), st.tasks); i++ {
+		helpers.Go(func() { work(f.workers[i]) })
+	}
+	work(f.workers[0])
+	helpers.Wait()
+	return failure
+}
+
+func (st stage) runTask(w *worker) (err error) {
+	defer recoverAs(&err)
+	if err := w.ctx.Err(); err != nil {
+		return err
+	}
+	m := &st.origin.locals[w.Index].measured
+	first := account{m, &m.pushing}
+	if st.closing {
+		first.busy = &m.closing
+	}
+	w.charge(first)
+	defer w.charge(account{})
+	if err := st.run(w, w.Task); err != nil {
+		return err
+	}
+	return st.origin.endTask(w)
+}
+
+func taskSeed(parts ...uint64) uint64 {
+	encoded := make([]byte, 0, 24)
+	for _, part := range parts {
+		encoded = binary.LittleEndian.AppendUint64(encoded, part)
+	}
+	return xxh3.Hash(encoded)
+}
+
+// recoverAs turns a panic, such as one in a program's function, into an error.
+func recoverAs(err *error) {
+	switch cause := recover().(type) {
+	case nil:
+	case *sqlerr.Error: // a limit, raised from where no error can be returned
+		*err = cause
+	default:
+		*err = fmt.Errorf("panic: %v\n\n%s", cause, debug.Stack())
+	}
+}

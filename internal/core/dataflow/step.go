@@ -1,0 +1,167 @@
+package dataflow
+
+import (
+	"time"
+
+	"github.com/sparkline/sparkline/internal/core/operator"
+	"github.com/sparkline/sparkline/internal/core/plan"
+	"github.com/sparkline/sparkline/internal/core/state"
+	"github.com/sparkline/sparkline/internal/core/vector"
+	"github.com/sparkline/sparkline/reporter"
+)
+
+// step is an operator in its place: what it feeds, its workers' parts of it, and what they measured.
+type step struct {
+	ordinal      int
+	name, detail string
+	kind         reporter.OperatorKind
+
+	node   *plan.Node        // nil for an output
+	op     operator.Operator // nil for a scan or an inline table
+	static bool
+	inputs []*step
+	parent *step
+	input  int   // which of the parent's inputs this is
+	lookup *step // the output that collects a lookup join's static rows
+
+	turns  operator.Turns
+	locals []local
+	log    *state.Log    // of a stateful step
+	rows   *vector.Chunk // of a static scan
+}
+
+// local is one worker's part of a step.
+type local struct {
+	pushers  map[int]operator.Pusher // by input
+	finisher func(task int) error
+	emit     operator.Emit
+	measured measures
+}
+
+// measures is what a worker did in a step during one batch.
+type measures struct {
+	rowsIn, rowsOut  int64
+	pushing, closing time.Duration // before and after the input's end
+	active           reporter.Interval
+}
+
+func (s *step) connect(workers int, inputs []*step) {
+	s.locals = make([]local, workers)
+	for i, input := range inputs {
+		if input != nil {
+			input.parent, input.input, s.inputs = s, i, append(s.inputs, input)
+		}
+	}
+}
+
+// walk visits the step, then those that push into it.
+func (s *step) walk(visit func(*step)) {
+	visit(s)
+	for _, input := range s.inputs {
+		input.walk(visit)
+	}
+}
+
+func (s *step) link(w *worker, input int) operator.Link {
+	return operator.Link{Worker: &w.Worker, Input: input, Turns: &s.turns, Emit: s.emitter(w)}
+}
+
+func (s *step) pusher(w *worker, input int) operator.Pusher {
+	l := &s.locals[w.Index]
+	if l.pushers == nil {
+		l.pushers = map[int]operator.Pusher{}
+	}
+	if _, ok := l.pushers[input]; !ok {
+		l.pushers[input] = s.op.Pusher(s.link(w, input))
+	}
+	return l.pushers[input]
+}
+
+// emitter returns the function by which a worker passes the step's rows to its parent, and charges the time to that.
+func (s *step) emitter(w *worker) operator.Emit {
+	l := &s.locals[w.Index]
+	if l.emit != nil || s.parent == nil {
+		return l.emit
+	}
+	push, next := s.parent.pusher(w, s.input).Push, &s.parent.locals[w.Index].measured
+	l.emit = func(rows *vector.Chunk) error {
+		if rows.Rows == 0 {
+			return nil
+		}
+		if err := w.ctx.Err(); err != nil {
+			return err
+		}
+		l.measured.rowsOut += int64(rows.Rows)
+		next.rowsIn += int64(rows.Rows)
+		defer w.charge(w.charge(account{next, &next.pushing}))
+		return push(rows)
+	}
+	return l.emit
+}
+
+// endTask tells each step downstream that the worker's task has no more rows.
+func (s *step) endTask(w *worker) error {
+	for ; s.parent != nil; s = s.parent {
+		if end := s.parent.pusher(w, s.input).EndTask; end != nil {
+			next := &s.parent.locals[w.Index].measured
+			w.charge(account{next, &next.pushing})
+			if err := end(); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// total sums the workers' measures.
+func (s *step) total() (sum measures) {
+	for i := range s.locals {
+		m := &s.locals[i].measured
+		sum.rowsIn, sum.rowsOut = sum.rowsIn+m.rowsIn, sum.rowsOut+m.rowsOut
+		sum.pushing, sum.closing = sum.pushing+m.pushing, sum.closing+m.closing
+		sum.active = span(sum.active, m.active)
+	}
+	return sum
+}
+
+// span returns the interval from the earlier start to the later end.
+func span(a, b reporter.Interval) reporter.Interval {
+	if a.Start.IsZero() || !b.Start.IsZero() && b.Start.Before(a.Start) {
+		a.Start = b.Start
+	}
+	if b.End.After(a.End) {
+		a.End = b.End
+	}
+	return a
+}
+
+// times returns the batch's clocks as they reach the step.
+func (s *step) times(batchMs, watermarkMs, lateMs int64) operator.Times {
+	watermark, _ := s.inputWatermark(watermarkMs)
+	late, _ := s.inputWatermark(lateMs)
+	return operator.Times{Batch: batchMs, Watermark: max(watermark, 0), Late: max(late, 0)}
+}
+
+// inputWatermark returns the least of the watermarks that reach the step, given the query's, and whether any does.
+func (s *step) inputWatermark(global int64) (least int64, found bool) {
+	for _, input := range s.inputs {
+		if watermark, ok := input.outputWatermark(global); ok && (!found || watermark < least) {
+			least, found = watermark, true
+		}
+	}
+	return least, found
+}
+
+func (s *step) outputWatermark(global int64) (int64, bool) {
+	switch {
+	case plan.Is[*plan.Watermark](s.node):
+		return global, true
+	case plan.Is[*plan.Transform](s.node) && s.node.Own.EventTime() < 0:
+		return 0, false
+	}
+	watermark, ok := s.inputWatermark(global)
+	if delayer, delays := s.op.(operator.Delayer); ok && delays {
+		watermark = delayer.OutputWatermark(watermark)
+	}
+	return watermark, ok
+}

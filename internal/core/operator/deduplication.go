@@ -1,0 +1,110 @@
+package operator
+
+import (
+	"fmt"
+	"sync/atomic"
+
+	"github.com/sparkline/sparkline/internal/core/plan"
+	"github.com/sparkline/sparkline/internal/core/state"
+	"github.com/sparkline/sparkline/internal/core/vector"
+)
+
+// deduplication passes the first row of each key. Its entries have no value.
+type deduplication struct {
+	keyed
+	op *plan.Deduplicate
+	// eventTime and expiry are columns of the input, or -1. A key expires lifetime after the latter.
+	eventTime, expiry int
+	lifetime          int64
+	evicts            bool
+	duplicates        atomic.Int64
+}
+
+func newDeduplication(n *plan.Node, op *plan.Deduplicate) *deduplication {
+	input := n.Output()
+	d := &deduplication{op: op, eventTime: input.EventTime(), expiry: -1, evicts: op.WithinWatermark || plan.EventTimeKey(n) >= 0}
+	d.node = n
+	if op.WithinWatermark {
+		d.expiry, d.lifetime = d.eventTime, micros(input[d.eventTime].DelayMs)
+	} else if key := expiringKey(n, op.Keys); key >= 0 {
+		d.expiry = input.Index(op.Keys[key].Column)
+	}
+	return d
+}
+
+func (d *deduplication) Schema() (state.Schema, int) {
+	if d.op.WithinWatermark {
+		return keySchema("dedupeWithinWatermark", d.node.Input(), d.op.Keys), 1
+	}
+	schema := keySchema("dedupe", d.node.Input(), d.op.Keys)
+	if key := expiringKey(d.node, d.op.Keys); key >= 0 {
+		schema.Values = []string{fmt.Sprintf("expiry by key %d", key+1)}
+	}
+	return schema, 1
+}
+
+func (d *deduplication) BeginBatch(times Times) {
+	d.keyed.BeginBatch(times)
+	d.duplicates.Store(0)
+}
+
+func (d *deduplication) Stats() Stats {
+	stats := d.keyed.Stats()
+	stats.Custom = map[string]int64{"numDroppedDuplicateRows": d.duplicates.Load()}
+	return stats
+}
+
+func (d *deduplication) Pusher(link Link) Pusher {
+	input := d.node.Output()
+	evaluateKeys, emit := link.compiler(input).CompileAll(d.op.Keys), selecting(input, link.Emit)
+	var l lookups
+	var first []bool
+	return gathering(input, func(in *vector.Chunk, last bool) error {
+		keys, err := evaluateKeys(in)
+		if err != nil {
+			return err
+		}
+		l.keys.Encode(keys, in.Rows)
+		l.rows, first = d.dropLate(timesAt(in.Columns, d.eventTime), l.rows, in.Rows), sized(first, in.Rows)
+		l.keys.Partition(l.rows)
+		expiry := timesAt(in.Columns, d.expiry)
+		err = link.eachGroup(&l.keys, last, func(group int, rows []int32) error {
+			store := d.tables[0][group]
+			l.insert(store, rows, 0)
+			for i, row := range rows {
+				if first[row] = l.created[i]; first[row] && d.expiry >= 0 {
+					store.SetExpiry(l.slots[i], d.expiresAt(expiry.at(row)))
+				}
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+		kept := l.rows[:0]
+		for _, row := range l.rows {
+			if first[row] {
+				kept = append(kept, row)
+			}
+		}
+		d.updated.Add(int64(len(kept)))
+		d.duplicates.Add(int64(len(l.rows) - len(kept)))
+		return emit(in, kept)
+	})
+}
+
+func (d *deduplication) expiresAt(time int64) int64 {
+	if time == state.Never && d.op.WithinWatermark {
+		return d.lifetime // Spark reads a NULL time as the epoch here
+	}
+	return min(time, state.Never-d.lifetime) + d.lifetime
+}
+
+func (d *deduplication) Finisher(Link) func(int) error {
+	return func(group int) error {
+		if !d.evicts {
+			return nil
+		}
+		return d.evict(d.tables[0][group], nil)
+	}
+}

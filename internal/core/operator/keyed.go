@@ -1,0 +1,111 @@
+package operator
+
+import (
+	"sync/atomic"
+
+	"github.com/sparkline/sparkline/engine/data"
+	"github.com/sparkline/sparkline/internal/core/expr"
+	"github.com/sparkline/sparkline/internal/core/plan"
+	"github.com/sparkline/sparkline/internal/core/state"
+)
+
+// Stats is a stateful operator's part of a progress report.
+type Stats struct {
+	Total, Updated, Removed int64
+	// Dropped is Spark's numRowsDroppedByWatermark; Late counts the input rows behind it.
+	Dropped, Late int64
+	Evicted       int64
+	Custom        map[string]int64
+}
+
+// keyed is what the stateful operators share.
+type keyed struct {
+	node   *plan.Node
+	tables state.Tables
+	times  Times
+
+	updated, evicted, dropped, late atomic.Int64 // in this batch
+}
+
+func (k *keyed) Attach(tables state.Tables) { k.tables = tables }
+
+func (k *keyed) BeginBatch(times Times) {
+	k.times = times
+	for _, counter := range []*atomic.Int64{&k.updated, &k.evicted, &k.dropped, &k.late} {
+		counter.Store(0)
+	}
+}
+
+func (k *keyed) Stats() Stats {
+	evicted := k.evicted.Load()
+	return Stats{
+		Total: k.tables.Len(), Updated: k.updated.Load(), Removed: evicted, Evicted: evicted,
+		Dropped: k.dropped.Load(), Late: k.late.Load(),
+	}
+}
+
+func (k *keyed) NeedsBatch(last, next Times) bool { return next.Watermark > last.Watermark }
+
+func (k *keyed) FinishTasks() (int, int64) { return state.Groups, k.tables.Len() }
+
+// dropLate returns, in the memory of rows, those of n rows that are not late, and counts the others.
+func (k *keyed) dropLate(times eventTimes, rows []int32, n int) []int32 {
+	rows = times.onTime(rows, n, k.times.Late)
+	k.late.Add(int64(n - len(rows)))
+	k.dropped.Add(int64(n - len(rows)))
+	return rows
+}
+
+// evict deletes a store's entries that the watermark has reached, after visit, which may be nil, has seen them.
+func (k *keyed) evict(store state.Store, visit func([]state.Slot) error) error {
+	evicted, err := store.Expire(micros(k.times.Watermark), visit)
+	k.evicted.Add(int64(evicted))
+	return err
+}
+
+// keySchema describes keys that are computed from the output of input.
+func keySchema(operator string, input *plan.Node, keys []*expr.Expr) state.Schema {
+	schema := state.Schema{Operator: operator}
+	for _, key := range keys {
+		schema.KeyTypes, schema.Keys = append(schema.KeyTypes, key.Type.String()), append(schema.Keys, plan.Lineage(input, key))
+	}
+	return schema
+}
+
+// expiringKey returns the key by which entries expire: the event time, or else the likeliest
+// one, so that state written without a watermark expires once the query has one.
+func expiringKey(n *plan.Node, keys []*expr.Expr) int {
+	if at := plan.EventTimeKey(n); at >= 0 {
+		return at
+	}
+	likeliest := -1
+	for i, key := range keys {
+		if n.Input().Output().TimingOf(key).Window {
+			return i
+		}
+		if likeliest < 0 && key.Type.Kind() == data.KindTimestamp {
+			likeliest = i
+		}
+	}
+	return likeliest
+}
+
+// lookups is a worker's scratch space for finding rows' entries.
+type lookups struct {
+	keys    state.Keys
+	rows    []int32
+	slots   []state.Slot
+	created []bool
+}
+
+// insert finds or makes the entries of some rows.
+func (l *lookups) insert(store state.Store, rows []int32, valueSize int) {
+	l.slots, l.created = sized(l.slots, len(rows)), sized(l.created, len(rows))
+	store.Insert(&l.keys, rows, valueSize, l.slots, l.created)
+}
+
+// find looks up the entries of some rows.
+func (l *lookups) find(store state.Store, rows []int32) {
+	l.slots = sized(l.slots, len(rows))
+	store.Find(&l.keys, rows, l.slots)
+}

@@ -1,0 +1,218 @@
+package operator
+
+import (
+	"slices"
+
+	"github.com/sparkline/sparkline/internal/core/expr"
+	"github.com/sparkline/sparkline/internal/core/plan"
+	"github.com/sparkline/sparkline/internal/core/vector"
+)
+
+type union struct{}
+
+func (union) Pusher(link Link) Pusher { return Pusher{Push: link.Emit} }
+
+type project struct {
+	node *plan.Node
+	op   *plan.Project
+}
+
+func (p project) Pusher(link Link) Pusher {
+	evaluate := link.compiler(p.node.Input().Output()).CompileAll(p.op.Values)
+	var out vector.Chunk
+	return Pusher{Push: func(in *vector.Chunk) error {
+		columns, err := evaluate(in)
+		if err != nil {
+			return err
+		}
+		out = vector.Chunk{Columns: columns, Rows: in.Rows, Origin: in.Origin}
+		return link.Emit(&out)
+	}}
+}
+
+type filter struct {
+	node *plan.Node
+	op   *plan.Filter
+}
+
+func (f filter) Pusher(link Link) Pusher {
+	passing := newConjunction(link.compiler(f.node.Output()), f.op.Conditions)
+	emit := selecting(f.node.Output(), link.Emit)
+	return Pusher{Push: func(in *vector.Chunk) error {
+		rows, err := passing.rows(in)
+		if err != nil {
+			return err
+		}
+		return emit(in, rows)
+	}}
+}
+
+// selecting returns a function that emits some rows of a chunk, given in rising order.
+func selecting(columns plan.Columns, emit Emit) func(in *vector.Chunk, rows []int32) error {
+	out := vector.NewChunk(columns.Schema())
+	return func(in *vector.Chunk, rows []int32) error {
+		if len(rows) == in.Rows {
+			return emit(in)
+		}
+		out.Gather(in, rows)
+		out.Origin = in.Origin
+		return emit(out)
+	}
+}
+
+// conjunction tests conditions in order, each only on the rows that met those before it.
+type conjunction struct {
+	whole          []expr.Evaluator
+	partial        []expr.PartialEvaluator
+	passed, passes []int32
+}
+
+func newConjunction(c *expr.Compiler, conditions []*expr.Expr) *conjunction {
+	j := &conjunction{}
+	for _, condition := range conditions {
+		j.partial = append(j.partial, c.CompilePartial(condition))
+		if condition.Deterministic() {
+			j.whole = append(j.whole, c.Compile(condition))
+		} else { // one evaluator must see all its rows, since it counts them
+			j.whole = append(j.whole, nil)
+		}
+	}
+	return j
+}
+
+// rows returns the rows that meet every condition, valid until the next call.
+func (j *conjunction) rows(in *vector.Chunk) ([]int32, error) {
+	j.passed = allRows(j.passed, in.Rows)
+	for i := 0; i < len(j.partial) && len(j.passed) > 0; i++ {
+		if len(j.passed) == in.Rows && j.whole[i] != nil {
+			results, err := j.whole[i](in)
+			if err != nil {
+				return nil, err
+			}
+			j.passed = results.TrueRows(j.passed[:0])
+			continue
+		}
+		results, err := j.partial[i](in, j.passed)
+		if err != nil {
+			return nil, err
+		}
+		j.passes = results.TrueRows(j.passes[:0])
+		for k, at := range j.passes {
+			j.passed[k] = j.passed[at]
+		}
+		j.passed = j.passed[:len(j.passes)]
+	}
+	return j.passed, nil
+}
+
+// allRows returns 0 to n-1, in the memory of rows.
+func allRows(rows []int32, n int) []int32 {
+	rows = sized(rows, n)
+	for i := range rows {
+		rows[i] = int32(i)
+	}
+	return rows
+}
+
+// sized returns a slice of n arbitrary elements, in the memory of s if that is enough.
+func sized[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
+
+// widening emits rows of an input, each any number of times, with more columns after theirs.
+type widening struct {
+	emit  Emit
+	rows  []int32 // of the input, one for each row of added
+	added *vector.Chunk
+	kept  *vector.Chunk
+	out   vector.Chunk
+}
+
+func newWidening(n *plan.Node, emit Emit) *widening {
+	return &widening{emit: emit, added: vector.NewChunk(n.Own.Schema()), kept: vector.NewChunk(n.Input().Output().Schema())}
+}
+
+// flush emits what has been added.
+func (w *widening) flush(in *vector.Chunk) error {
+	w.kept.Gather(in, w.rows)
+	err := w.emitBeside(w.kept, in.Origin, w.added.Columns)
+	w.rows = w.rows[:0]
+	w.added.Reset()
+	return err
+}
+
+func (w *widening) emitBeside(in *vector.Chunk, origin string, added []*vector.Vector) error {
+	w.out = vector.Chunk{Columns: append(append(w.out.Columns[:0], in.Columns...), added...), Rows: in.Rows, Origin: origin}
+	return w.emit(&w.out)
+}
+
+type generate struct {
+	node *plan.Node
+	op   *plan.Generate
+}
+
+func (g generate) Pusher(link Link) Pusher {
+	evaluate := link.compiler(g.node.Input().Output()).CompileAll(g.op.Args)
+	w := newWidening(g.node, link.Emit)
+	return Pusher{Push: func(in *vector.Chunk) error {
+		args, err := evaluate(in)
+		if err != nil {
+			return err
+		}
+		for i := range in.Rows {
+			made := g.op.Generator.Rows(args, i, w.added.Columns)
+			if made == 0 && g.op.Outer {
+				for _, column := range w.added.Columns {
+					column.AppendNull()
+				}
+				made = 1
+			}
+			for range made {
+				w.rows = append(w.rows, int32(i))
+			}
+			if len(w.rows) >= vector.ChunkRows || i == in.Rows-1 {
+				if err := w.flush(in); err != nil {
+					return err
+				}
+			}
+		}
+		return nil
+	}}
+}
+
+type expand struct {
+	node *plan.Node
+	op   *plan.Expand
+}
+
+// Pusher gives the rows set by set. The aggregation that follows never mixes sets, so each group still sees its rows in order.
+func (e expand) Pusher(link Link) Pusher {
+	var sets []func(*vector.Chunk) ([]*vector.Vector, error)
+	for _, set := range e.op.Sets {
+		sets = append(sets, link.compiler(e.node.Input().Output()).CompileAll(set))
+	}
+	w := newWidening(e.node, link.Emit)
+	return Pusher{Push: func(in *vector.Chunk) error {
+		for _, evaluate := range sets {
+			added, err := evaluate(in)
+			if err != nil {
+				return err
+			}
+			if err := w.emitBeside(in, in.Origin, added); err != nil {
+				return err
+			}
+		}
+		return nil
+	}}
+}
+
+// Values emits the rows of an inline table.
+func Values(n *plan.Node, link Link) error {
+	out := vector.NewChunk(n.Own.Schema())
+	for _, row := range n.Op.(*plan.Values).Rows {
+		cells, err := link.compiler(nil).CompileAll(row)(&vector.Chunk{Rows: 1})
+		if err != nil {
+			return err
+		}
+		out.AppendRange(&vector.Chunk{Columns: cells}, 0, 1)
+	}
+	return link.Emit(out)
+}

@@ -1,0 +1,310 @@
+package operator
+
+import (
+	"encoding/binary"
+	"fmt"
+	"slices"
+	"sync/atomic"
+
+	"github.com/sparkline/sparkline/internal/core/expr"
+	"github.com/sparkline/sparkline/internal/core/plan"
+	"github.com/sparkline/sparkline/internal/core/state"
+	"github.com/sparkline/sparkline/internal/core/vector"
+)
+
+// streamJoin joins two streams. It has a table for each input, with an entry for each key that lists its rows
+// and expires with the earliest. A batch's left rows all come before its right rows, so each pair meets once.
+type streamJoin struct {
+	keyed
+	kind      plan.JoinKind
+	parts     plan.JoinParts
+	evictions [2]plan.Eviction
+	total     atomic.Int64
+}
+
+// A kept row is its expiry, a byte that says whether it has matched, and its columns after their length.
+const matchedAt = 8
+
+type keptRow struct {
+	expiry  int64
+	matched bool
+	columns []byte
+}
+
+func cutKeptRow(list []byte) (row keptRow, rest []byte) {
+	row.expiry, row.matched = int64(binary.LittleEndian.Uint64(list)), list[matchedAt] != 0
+	row.columns, rest = cutSized(list[matchedAt+1:])
+	return row, rest
+}
+
+func newStreamJoin(n *plan.Node, op *plan.Join) *streamJoin {
+	j := &streamJoin{kind: op.Kind, parts: plan.SplitJoin(n), evictions: plan.JoinEviction(n)}
+	j.node = n
+	return j
+}
+
+func (j *streamJoin) Schema() (state.Schema, int) {
+	var schema state.Schema
+	for side, input := range j.node.Inputs {
+		keys := keySchema("symmetricHashJoin", input, j.parts.Keys[side])
+		schema.Operator, schema.KeyTypes, schema.Keys = keys.Operator, keys.KeyTypes, append(schema.Keys, keys.Keys...)
+		columns := keySchema("", input, input.Output().Refs())
+		schema.Values = append(schema.Values, fmt.Sprintf("rows of %v", columns.KeyTypes))
+		if time := j.evictions[side].Time; time != nil {
+			schema.Values = append(schema.Values, "expiry by "+plan.Lineage(input, time))
+		}
+	}
+	schema.Values = append(schema.Values, j.kind.String()+" join")
+	return schema, 2
+}
+
+func (j *streamJoin) Attach(tables state.Tables) {
+	j.tables = tables
+	for side := range tables {
+		j.total.Add(countRecords(&tables[side], func(list []byte) (rows int) {
+			for ; len(list) > 0; rows++ {
+				_, list = cutKeptRow(list)
+			}
+			return rows
+		}))
+	}
+}
+
+func (j *streamJoin) Stats() Stats {
+	stats := j.keyed.Stats()
+	stats.Total = j.total.Load()
+	return stats
+}
+
+func (j *streamJoin) NeedsBatch(last, next Times) bool {
+	return (j.evictions[0].Time != nil || j.evictions[1].Time != nil) && j.keyed.NeedsBatch(last, next)
+}
+
+// OutputWatermark holds the watermark back by as long as rows wait for a match.
+func (j *streamJoin) OutputWatermark(inputMs int64) int64 {
+	return min(inputMs, j.evictions[0].Watermark(inputMs), j.evictions[1].Watermark(inputMs))
+}
+
+// tracksMatches reports whether it matters to a row of an input that it has matched.
+func (j *streamJoin) tracksMatches(side int) bool {
+	return j.kind.Pads(side) || j.kind == plan.SemiJoin && side == 0
+}
+
+// joiner is one worker's part of one input of a stream join.
+type joiner struct {
+	*streamJoin
+	link      Link
+	side      *joinSide
+	eventTime int
+	expiry    expr.Evaluator // nil if rows stay
+	pairs     *pairing
+	residual  *conjunction
+
+	in       *vector.Chunk
+	matched  []bool // for each row of in
+	own      []int32
+	others   *vector.Chunk // the kept rows that own may match, one for each
+	places   []keptPlace
+	all, out []int32
+	encoded  []byte
+	columns  []byte
+	edited   [1][]byte
+}
+
+// keptPlace is where a kept row lies.
+type keptPlace struct {
+	slot   state.Slot
+	offset int
+}
+
+func (j *streamJoin) Pusher(link Link) Pusher {
+	input := j.node.Inputs[link.Input].Output()
+	p := &joiner{
+		streamJoin: j, link: link, side: newJoinSide(j.node, j.parts, link.Input, link), eventTime: input.EventTime(),
+		pairs: newPairing(j.node), residual: residual(j.node, j.parts, link), others: vector.NewChunk(j.node.Inputs[1-link.Input].Output().Schema()),
+	}
+	if time := j.evictions[link.Input].Time; time != nil {
+		p.expiry = link.compiler(input).Compile(time)
+	}
+	return gathering(input, p.process)
+}
+
+func (p *joiner) process(in *vector.Chunk, last bool) error {
+	passing, err := p.side.encode(in)
+	if err != nil {
+		return err
+	}
+	var expiry eventTimes
+	if p.expiry != nil {
+		column, err := p.expiry(in)
+		if err != nil {
+			return err
+		}
+		expiry = timesOf(column)
+	}
+	p.in, p.matched = in, sized(p.matched, in.Rows)
+	clear(p.matched)
+	p.out = p.dropLate(timesAt(in.Columns, p.eventTime), p.out, in.Rows)
+	joining, hopeless := splitBy(p.out, passing)
+	p.side.keys.Partition(joining)
+	if p.kind.Pads(p.link.Input) {
+		p.all = noRows(p.all, len(hopeless))
+		if err := p.link.Emit(p.pairs.pair(p.link.Input, in, hopeless, p.others, p.all)); err != nil {
+			return err
+		}
+	}
+	return p.link.eachGroup(&p.side.keys, last, func(group int, rows []int32) error {
+		if err := p.match(p.tables[1-p.link.Input][group], rows); err != nil {
+			return err
+		}
+		p.keep(p.tables[p.link.Input][group], rows, expiry)
+		return nil
+	})
+}
+
+// splitBy divides rising rows, in place, into those that are among the rising chosen and those that are not.
+func splitBy(rows, chosen []int32) (in, out []int32) {
+	in = rows[:0]
+	for _, row := range rows {
+		for len(chosen) > 0 && chosen[0] < row {
+			chosen = chosen[1:]
+		}
+		if len(chosen) > 0 && chosen[0] == row {
+			in = append(in, row)
+		} else {
+			out = append(out, row)
+		}
+	}
+	return in, out
+}
+
+// match emits what some new rows make with the other input's kept rows.
+func (p *joiner) match(other state.Store, rows []int32) error {
+	for i, row := range p.side.probe(other, rows) {
+		slot := p.side.slots[i]
+		if slot == state.Missing {
+			continue
+		}
+		list := other.Value(slot)
+		for rest := list; len(rest) > 0; {
+			p.own, p.places = append(p.own, row), append(p.places, keptPlace{slot, len(list) - len(rest)})
+			var kept keptRow
+			kept, rest = cutKeptRow(rest)
+			vector.DecodeRow(p.others.Columns, kept.columns)
+			if p.others.Rows++; p.others.Rows == vector.ChunkRows {
+				if err := p.testPairs(other); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return p.testPairs(other)
+}
+
+func (p *joiner) testPairs(other state.Store) error {
+	if len(p.own) == 0 {
+		return nil
+	}
+	side := p.link.Input
+	p.all = allRows(p.all, len(p.own))
+	passed, err := p.residual.rows(p.pairs.pair(side, p.in, p.own, p.others, p.all))
+	if err != nil {
+		return err
+	}
+	given := 0
+	for _, k := range passed {
+		firstOwn, firstOther := !p.matched[p.own[k]], p.tracksMatches(1-side) && p.markMatched(other, p.places[k])
+		p.matched[p.own[k]] = true
+		if p.kind != plan.SemiJoin || side == 0 && firstOwn || firstOther {
+			p.own[given], p.all[given] = p.own[k], k
+			given++
+		}
+	}
+	out := p.pairs.pair(side, p.in, p.own[:given], p.others, p.all[:given])
+	if p.kind == plan.SemiJoin {
+		out.Columns = out.Columns[:len(p.pairs.gathered[0].Columns)]
+	}
+	err = p.link.Emit(out)
+	p.own, p.places = p.own[:0], p.places[:0]
+	p.others.Reset()
+	return err
+}
+
+// markMatched reports whether this is a kept row's first match.
+func (p *joiner) markMatched(store state.Store, at keptPlace) bool {
+	if store.Value(at.slot)[at.offset+matchedAt] != 0 {
+		return false
+	}
+	store.Edit([]state.Slot{at.slot}, p.edited[:])
+	p.edited[0][at.offset+matchedAt] = 1
+	return true
+}
+
+// keep adds new rows to their own table.
+func (p *joiner) keep(store state.Store, rows []int32, expiry eventTimes) {
+	if p.kind == plan.SemiJoin && p.link.Input == 0 { // one that has been given is done with
+		rows = slices.DeleteFunc(rows, func(row int32) bool { return p.matched[row] })
+	}
+	p.side.insert(store, rows, 0)
+	for i, row := range rows {
+		slot, at := p.side.slots[i], expiry.at(row)
+		p.columns = vector.EncodeRow(p.columns[:0], p.in.Columns, int(row))
+		p.encoded = appendSized(append(appendInt64(p.encoded[:0], at), 0), p.columns)
+		if p.matched[row] {
+			p.encoded[matchedAt] = 1
+		}
+		store.SetValue(slot, len(store.Value(slot)), p.encoded)
+		if at < store.Expiry(slot) {
+			store.SetExpiry(slot, at)
+		}
+	}
+	p.total.Add(int64(len(rows)))
+	p.updated.Add(int64(len(rows)))
+}
+
+// Finisher evicts rows, and in an outer join gives those that never matched.
+func (j *streamJoin) Finisher(link Link) func(int) error {
+	pairs, unmatched := newPairing(j.node), newPairing(j.node).gathered
+	var staying []byte
+	var all, none []int32
+	evict := func(side int, store state.Store) error {
+		upTo := micros(j.evictions[side].Watermark(j.times.Watermark))
+		_, err := store.Expire(upTo, func(slots []state.Slot) error {
+			out, evicted := unmatched[side], int64(0)
+			for _, slot := range slots {
+				earliest := int64(state.Never)
+				staying = staying[:0]
+				for list := store.Value(slot); len(list) > 0; {
+					row, rest := cutKeptRow(list)
+					if row.expiry > upTo {
+						staying, earliest = append(staying, list[:len(list)-len(rest)]...), min(earliest, row.expiry)
+					} else if evicted++; !row.matched && j.kind.Pads(side) {
+						vector.DecodeRow(out.Columns, row.columns)
+						out.Rows++
+					}
+					list = rest
+				}
+				if len(staying) > 0 {
+					store.SetValue(slot, 0, staying)
+					store.SetExpiry(slot, earliest)
+				}
+			}
+			j.total.Add(-evicted)
+			j.evicted.Add(evicted)
+			defer out.Reset()
+			all, none = allRows(all, out.Rows), noRows(none, out.Rows)
+			return link.Emit(pairs.pair(side, out, all, unmatched[1-side], none))
+		})
+		return err
+	}
+	return func(group int) error {
+		for side, eviction := range j.evictions {
+			if eviction.Time != nil {
+				if err := evict(side, j.tables[side][group]); err != nil {
+					return err
+				}
+			}
+		}
+		return nil
+	}
+}

@@ -1,0 +1,137 @@
+package operator
+
+import (
+	"math"
+	"sync"
+	"time"
+
+	"github.com/sparkline/sparkline/engine/data"
+	"github.com/sparkline/sparkline/internal/core/datetime"
+	"github.com/sparkline/sparkline/internal/core/plan"
+	"github.com/sparkline/sparkline/internal/core/state"
+	"github.com/sparkline/sparkline/internal/core/vector"
+	"github.com/sparkline/sparkline/reporter"
+)
+
+// Watermark measures the event times that pass. It drops nothing.
+type Watermark struct {
+	node *plan.Node
+	op   *plan.Watermark
+
+	mu     sync.Mutex
+	batch  timeStats
+	newest reporter.Optional[int64] // of all batches, in microseconds
+}
+
+// timeStats summarises event times in microseconds.
+type timeStats struct {
+	rows     int64
+	min, max int64
+	sum      float64
+	lateness reporter.Lateness
+}
+
+func noTimes() timeStats { return timeStats{min: math.MaxInt64, max: math.MinInt64} }
+
+func (w *Watermark) BeginBatch(Times) { w.batch = noTimes() }
+
+func (w *Watermark) Pusher(link Link) Pusher {
+	at := w.node.Output().Index(w.op.Time.Column)
+	return Pusher{Push: func(in *vector.Chunk) error {
+		w.measure(timesOf(in.Columns[at]), in.Rows)
+		return link.Emit(in)
+	}}
+}
+
+func (w *Watermark) measure(times eventTimes, rows int) {
+	seen, newest := noTimes(), int64(math.MinInt64)
+	w.mu.Lock()
+	if w.newest.Known {
+		newest = w.newest.Value
+	}
+	w.mu.Unlock()
+	for row := range int32(rows) {
+		micros := times.at(row)
+		if micros == state.Never { // Spark's figures count a NULL as the epoch
+			micros = 0
+		} else {
+			newest = max(newest, micros)
+			seen.lateness.Add(newest - micros)
+		}
+		seen.min, seen.max, seen.sum = min(seen.min, micros), max(seen.max, micros), seen.sum+float64(micros)
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	all := &w.batch
+	all.rows, all.sum, all.min, all.max = all.rows+int64(rows), all.sum+seen.sum, min(all.min, seen.min), max(all.max, seen.max)
+	all.lateness.Merge(&seen.lateness)
+	if !w.newest.Known || newest > w.newest.Value {
+		w.newest = reporter.Known(newest)
+	}
+}
+
+// Result describes the batch's event times, and gives the watermark, in milliseconds, that they alone call for.
+func (w *Watermark) Result() (reporter.EventTime, reporter.Optional[int64]) {
+	seen := w.batch
+	result := reporter.EventTime{Rows: seen.rows, Lateness: &seen.lateness}
+	if seen.rows == 0 {
+		return result, reporter.Optional[int64]{}
+	}
+	millis := func(micros int64) int64 { return datetime.FloorDiv(micros, datetime.MicrosPerMilli) }
+	result.Min, result.Max = time.UnixMilli(millis(seen.min)), time.UnixMilli(millis(seen.max))
+	result.Avg = time.UnixMilli(millis(int64(math.Round(seen.sum / float64(seen.rows)))))
+	return result, reporter.Known(millis(seen.max) - w.op.DelayMs)
+}
+
+// eventTimes reads a timestamp column, or the ends of a column of windows. The zero value has no times.
+type eventTimes struct {
+	micros []int64
+	nulls  [2]*vector.Vector // set if either may have NULLs
+}
+
+func timesOf(column *vector.Vector) eventTimes {
+	values := column
+	if column.Kind() == data.KindStruct {
+		values = column.Child(1)
+	}
+	times := eventTimes{micros: vector.Values[int64](values)}
+	if column.MayHaveNulls() || values.MayHaveNulls() {
+		times.nulls = [2]*vector.Vector{column, values}
+	}
+	return times
+}
+
+// timesAt is timesOf for the column at a position, which is negative if there is none.
+func timesAt(columns []*vector.Vector, at int) eventTimes {
+	if at < 0 {
+		return eventTimes{}
+	}
+	return timesOf(columns[at])
+}
+
+// at returns a row's time, or state.Never: a row without one is never late and never expires.
+func (t *eventTimes) at(row int32) int64 {
+	if int(row) >= len(t.micros) || t.nulls[0] != nil && t.isNull(int(row)) {
+		return state.Never
+	}
+	return t.micros[row]
+}
+
+func (t *eventTimes) isNull(row int) bool { return t.nulls[0].IsNull(row) || t.nulls[1].IsNull(row) }
+
+// onTime returns, in the memory of rows, those of n rows whose time is after a watermark in milliseconds.
+func (t *eventTimes) onTime(rows []int32, n int, watermarkMs int64) []int32 {
+	rows, kept, limit := sized(rows, n), 0, micros(watermarkMs)
+	for row := range int32(n) {
+		if rows[kept] = row; t.at(row) > limit {
+			kept++
+		}
+	}
+	return rows[:kept]
+}
+
+// micros converts milliseconds, and stays below state.Never.
+func micros(ms int64) int64 {
+	const limit = math.MaxInt64 / datetime.MicrosPerMilli
+	return max(-limit, min(ms, limit)) * datetime.MicrosPerMilli
+}
