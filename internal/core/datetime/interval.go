@@ -73,7 +73,7 @@ func parseWords(text string) (value data.Interval, from, to data.IntervalUnit, e
 		if !known {
 			return fail("INVALID_UNIT", "`"+string(words[1])+"` is not a unit")
 		}
-		if unit.micros != MicrosPerSecond && bytes.ContainsAny(words[0][len(words[0])-digits:], "123456789") {
+		if unit.micros != MicrosPerSecond && bytes.ContainsRune(words[0], '.') {
 			return fail("INVALID_FRACTION", "only seconds may have a fraction")
 		}
 		months, monthsFit := MulAdd(sign*whole, unit.months, int64(value.Months))
@@ -81,7 +81,8 @@ func parseWords(text string) (value data.Interval, from, to data.IntervalUnit, e
 		total, microsFit := MulAdd(sign*whole, unit.micros, value.Micros)
 		total, fits := AddExact(total, sign*micros)
 		value = data.Interval{Months: int32(months), Days: int32(days), Micros: total}
-		if !monthsFit || !daysFit || !microsFit || !fits || int64(value.Months) != months || int64(value.Days) != days {
+		if whole == math.MaxInt64 || !monthsFit || !daysFit || !microsFit || !fits ||
+			int64(value.Months) != months || int64(value.Days) != days {
 			return fail("ARITHMETIC_EXCEPTION", "it is too long")
 		}
 		from, to = min(from, unit.field), max(to, unit.field)
@@ -122,7 +123,7 @@ func IntervalLiteral(parts []IntervalPart, text string) (data.Type, int64, error
 	}
 	micros, ok := MulAdd(int64(value.Days), MicrosPerDay, value.Micros)
 	if !ok {
-		return data.Null, 0, sqlerr.New("", "the interval %q is too long. Keep it under 106751992 days.", text)
+		return data.Null, 0, sqlerr.New("INTERVAL_ARITHMETIC_OVERFLOW.WITHOUT_SUGGESTION", "the interval %q is too long. Keep it under 106751992 days.", text)
 	}
 	return data.IntervalOf(from, to), micros, nil
 }

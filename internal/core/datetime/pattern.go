@@ -1,6 +1,7 @@
 package datetime
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -81,6 +82,7 @@ func compile(pattern string, parsing bool) ([]step, error) {
 	if cause == "" {
 		return steps, nil
 	}
+	class = cmp.Or(class, "INVALID_DATETIME_PATTERN.WITH_SUGGESTION")
 	if closed && validBeforeSpark3(tokens) {
 		class = "INCONSISTENT_BEHAVIOR_CROSS_VERSION.DATETIME_PATTERN_RECOGNITION"
 	}

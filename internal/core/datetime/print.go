@@ -26,14 +26,15 @@ func AppendTimestamp(dst []byte, instant int64, zone *time.Location) []byte {
 // AppendTimestampNTZ appends a local time as CAST does.
 func AppendTimestampNTZ(dst []byte, local int64) []byte { return AppendTimestamp(dst, local, time.UTC) }
 
-// AppendJSONTimestamp appends yyyy-MM-dd'T'HH:mm:ss.SSSXXX, as JSON and CSV write an instant.
+// AppendJSONTimestamp appends yyyy-MM-dd'T'HH:mm:ss.SSSXXXXX, as JSON and CSV write an instant.
+// The offset has seconds only where the zone's does.
 func AppendJSONTimestamp(dst []byte, instant int64, zone *time.Location) []byte {
 	offset := Offset(instant, zone)
 	dst = appendISO(dst, instant, offset)
 	if offset == 0 {
 		return append(dst, 'Z')
 	}
-	return appendOffset(dst, offset, offsetStyle{3, "Z"})
+	return appendOffset(dst, offset, offsetStyle{5, "Z"})
 }
 
 // AppendJSONTimestampNTZ appends yyyy-MM-dd'T'HH:mm:ss.SSS, as JSON and CSV write a local time.

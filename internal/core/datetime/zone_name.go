@@ -23,7 +23,8 @@ var zoneFamilies = []zoneFamily{
 	{"Pacific/Honolulu", -600, "HST", "HDT", "Hawaii-Aleutian"},
 	{"America/Halifax", -240, "AST", "ADT", "Atlantic"},
 	{"America/St_Johns", -210, "NST", "NDT", "Newfoundland"},
-	{"Europe/London", 0, "GMT", "BST", "Greenwich Mean"},
+	{"Europe/London", 0, "GMT", "BST", "British"},
+	{"Europe/Dublin", 0, "GMT", "IST", "Irish"},
 	{"Atlantic/Canary", 0, "WET", "WEST", "Western European"},
 	{"Europe/Paris", 60, "CET", "CEST", "Central European"},
 	{"Europe/Bucharest", 120, "EET", "EEST", "Eastern European"},
@@ -46,17 +47,18 @@ var zoneFamilies = []zoneFamily{
 	{"America/Argentina/Buenos_Aires", -180, "ART", "ARST", "Argentina"},
 	{"America/Bogota", -300, "COT", "COST", "Colombia"},
 	{"Asia/Dubai", 240, "GST", "GDT", "Gulf"},
+	{"Asia/Kathmandu", 345, "NPT", "NPST", "Nepal"},
 	{"Asia/Singapore", 480, "SGT", "SGST", "Singapore"},
 }
 
 // fullName returns the family's name for summer or standard time.
 func (f *zoneFamily) fullName(summer bool) string {
 	switch {
-	case f.standard == "GMT" && summer:
-		return "British Summer Time"
-	case f.standard == "GMT":
+	case f.standard == "GMT" && !summer:
 		return "Greenwich Mean Time"
-	case !summer:
+	case f.standard == "NPT":
+		return "Nepal Time"
+	case !summer || f.name == "Irish":
 		return f.name + " Standard Time"
 	case strings.HasSuffix(f.summer, "DT"):
 		return f.name + " Daylight Time"
@@ -66,23 +68,18 @@ func (f *zoneFamily) fullName(summer bool) string {
 
 // appendZoneName appends a zone's name at an instant, or its name for the whole year if generic.
 func appendZoneName(dst []byte, instant int64, zone *time.Location, full, generic bool) []byte {
-	at := time.UnixMicro(instant).In(zone)
-	abbreviation, offset := at.Zone()
+	abbreviation, offset := time.UnixMicro(instant).In(zone).Zone()
 	if offset == 0 && abbreviation == "UTC" && full {
 		return append(dst, "Coordinated Universal Time"...)
 	}
-	summer := at.IsDST()
-	if summer {
-		offset -= 3600
-	}
 	for i := range zoneFamilies {
 		f := &zoneFamilies[i]
-		short := f.standard
+		short, standardOffset, summer := f.standard, offset, offset > f.offsetMinutes*60
 		if summer {
-			short = f.summer
+			short, standardOffset = f.summer, offset-3600
 		}
 		switch {
-		case zone.String() != f.region && (short != abbreviation || offset != f.offsetMinutes*60):
+		case zone.String() != f.region && (short != abbreviation || standardOffset != f.offsetMinutes*60):
 			continue
 		case generic && full:
 			return append(append(dst, f.name...), " Time"...)
@@ -98,7 +95,7 @@ func appendZoneName(dst []byte, instant int64, zone *time.Location, full, generi
 	if abbreviation == zone.String() || !full && abbreviation != "" && isLetter(abbreviation[0]) {
 		return append(dst, abbreviation...)
 	}
-	return appendGMTOffset(dst, Offset(instant, zone), true)
+	return appendGMTOffset(dst, offset, true)
 }
 
 // zoneOfName returns the zone whose short or full name starts the text, and the name's length.
@@ -111,6 +108,9 @@ func zoneOfName(text []byte, full bool) (zone *time.Location, length int) {
 	if full {
 		try("Coordinated Universal Time", "UTC")
 		try("Greenwich Mean Time", "UTC")
+	} else { // Java reads these two ambiguous names so
+		try("BST", "Pacific/Bougainville")
+		try("IST", "Atlantic/Reykjavik")
 	}
 	for i := range zoneFamilies {
 		if f := &zoneFamilies[i]; full {

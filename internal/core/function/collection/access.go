@@ -22,8 +22,9 @@ func accessFunctions() []function.Definition {
 			2, 2, func(c *function.Call) (*expr.Expr, error) { return bindElementAt(c, c.Env.ANSI) }),
 		define("try_element_at", "collection, key", "Is element_at, with NULL for a position outside the array.",
 			2, 2, func(c *function.Call) (*expr.Expr, error) { return bindElementAt(c, false) }),
-		define("size cardinality", "collection", "Returns the size of an array or map. That of NULL is NULL, or -1 without ANSI mode.", 1, 1, bindSize),
-		define("array_size", "array", "Returns the size of an array.", 1, 1, onArray(func(c *function.Call) (*expr.Expr, error) {
+		define("size cardinality", "collection", "Returns the size of an array or map. That of NULL is NULL, or -1 without ANSI mode.", 1, 1,
+			orNull(data.KindArray, 1, bindSize)),
+		define("array_size", "array", "Returns the size of an array.", 1, 1, onArrayOrNull(func(c *function.Call) (*expr.Expr, error) {
 			return c.Strict(data.Int, stateless(sizeKernel(true))), nil
 		})),
 	}
@@ -40,7 +41,7 @@ func bindSubscript(c *function.Call) (e *expr.Expr, err error) {
 	case kind == data.KindArray && isName && base.Type.Elem().Kind() == data.KindStruct:
 		return fieldOfEach(base, key.Value.View(0))
 	case kind == data.KindArray:
-		if key.Type.Kind() == data.KindNull || key.Type.Kind() == data.KindString && c.Env.ANSI {
+		if key.Type.Kind() == data.KindNull {
 			convert(c, 1, data.Int)
 		}
 		if !cast.IsIntegral(c.Args[1].Type) {
@@ -118,7 +119,7 @@ func fieldOfEach(base *expr.Expr, name string) (*expr.Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := fieldAccess("getfields", base, at, fields[at].Name, data.ArrayOf(fields[at].Type))
+	e := fieldAccess("getfields", base, at, name, data.ArrayOf(fields[at].Type))
 	e.Kernel = stateless(func(args []*vector.Vector, _ int, out *vector.Vector) error {
 		structs := args[0].Child(0)
 		copyBounds(out, args[0])

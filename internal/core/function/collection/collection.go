@@ -42,6 +42,25 @@ func on(kind data.Kind, bind binder) binder {
 	}
 }
 
+// orNull lets an untyped NULL stand for an array or map among the first count arguments, as only some functions do.
+func orNull(kind data.Kind, count int, bind binder) binder {
+	empty := data.ArrayOf(data.Null)
+	if kind == data.KindMap {
+		empty = data.MapOf(data.Null, data.Null)
+	}
+	return func(c *function.Call) (*expr.Expr, error) {
+		for i := range min(count, len(c.Args)) {
+			if c.Args[i].Type.Kind() == data.KindNull {
+				convert(c, i, empty)
+			}
+		}
+		return bind(c)
+	}
+}
+
+func onArrayOrNull(bind binder) binder { return orNull(data.KindArray, 1, onArray(bind)) }
+func onMapOrNull(bind binder) binder   { return orNull(data.KindMap, 1, onMap(bind)) }
+
 // expect checks that argument i is an array or a map.
 func expect(c *function.Call, i int, kind data.Kind) error {
 	switch {

@@ -2,6 +2,7 @@ package collection
 
 import (
 	"cmp"
+	"math"
 	"strconv"
 
 	"github.com/sparkline/sparkline/engine/data"
@@ -16,9 +17,9 @@ func combineFunctions() []function.Definition {
 	return []function.Definition{
 		define("flatten", "arrays", "Joins an array of arrays into one; NULL if any is NULL.", 1, 1, onArray(bindFlatten)),
 		define("arrays_zip", "[array, ...]", "Returns an array of structs, each with the arrays' elements at one position.",
-			0, function.Variadic, bindZip),
+			0, function.Variadic, orNull(data.KindArray, math.MaxInt, bindZip)),
 		define("array_join", "array, separator[, nullText]", "Joins the elements as text. It skips NULLs, unless given text for them.",
-			2, 3, onArray(bindJoin)),
+			2, 3, onArrayOrNull(bindJoin)),
 	}
 }
 

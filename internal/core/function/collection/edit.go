@@ -19,11 +19,11 @@ func editFunctions() []function.Definition {
 		define("array_insert", "array, position, value", "Adds a value at a position from 1, or from -1 for the end, with NULLs in any gap.",
 			3, 3, onArray(bindInsert)),
 		define("array_remove", "array, value", "Removes every element that equals the value.", 2, 2, onArray(bindRemove)),
-		define("array_compact", "array", "Removes the NULLs.", 1, 1, onArray(func(c *function.Call) (*expr.Expr, error) {
+		define("array_compact", "array", "Removes the NULLs.", 1, 1, onArrayOrNull(func(c *function.Call) (*expr.Expr, error) {
 			return c.Strict(c.Args[0].Type, keeping(func(args []*vector.Vector, _, at int) bool { return !args[0].Child(0).IsNull(at) })), nil
 		})),
 		define("slice", "array, start, length", "Returns up to length elements from a position, which counts from 1, or back from -1.",
-			3, 3, onArray(bindSlice)),
+			3, 3, onArrayOrNull(bindSlice)),
 	}
 }
 

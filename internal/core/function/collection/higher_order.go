@@ -47,7 +47,7 @@ func bindLambdaOf(c *function.Call, i int, result data.Type, required int, param
 	if err := bindLambda(c, i, required, params...); err != nil {
 		return err
 	}
-	if lambda := c.Args[i]; !cast.SameShape(lambda.Type, result) {
+	if lambda := c.Args[i]; lambda.Type.Kind() != data.KindNull && !cast.SameShape(lambda.Type, result) {
 		return sqlerr.New("DATATYPE_MISMATCH.UNEXPECTED_INPUT_TYPE", "the lambda of `%s` must give %s, but gives %s. Cast one to the other.",
 			c.Name, cast.SQL(result), cast.SQL(lambda.Type))
 	}

@@ -1,7 +1,6 @@
 package collection
 
 import (
-	"cmp"
 	"time"
 
 	"github.com/sparkline/sparkline/engine/data"
@@ -14,12 +13,12 @@ import (
 
 func mapFunctions() []function.Definition {
 	return []function.Definition{
-		define("map_keys", "map", "Returns an array of a map's keys.", 1, 1, onMap(bindMapPart(0))),
-		define("map_values", "map", "Returns an array of a map's values.", 1, 1, onMap(bindMapPart(1))),
-		define("map_entries", "map", "Returns an array of structs of a key and a value.", 1, 1, onMap(bindEntries)),
-		define("map_contains_key", "map, key", "Tells whether a map has the key.", 2, 2, onMap(bindContainsKey)),
+		define("map_keys", "map", "Returns an array of a map's keys.", 1, 1, onMapOrNull(bindMapPart(0))),
+		define("map_values", "map", "Returns an array of a map's values.", 1, 1, onMapOrNull(bindMapPart(1))),
+		define("map_entries", "map", "Returns an array of structs of a key and a value.", 1, 1, onMapOrNull(bindEntries)),
+		define("map_contains_key", "map, key", "Tells whether a map has the key.", 2, 2, onMap(refusingNull(bindContainsKey))),
 		define("map_concat", "[map, ...]", "Joins maps that share no key.", 0, function.Variadic, bindMapConcat),
-		define("map_from_arrays", "keys, values", "Returns the map of two arrays of one length.", 2, 2, bindFromArrays),
+		define("map_from_arrays", "keys, values", "Returns the map of two arrays of one length.", 2, 2, orNull(data.KindArray, 2, bindFromArrays)),
 		define("map_from_entries", "entries", "Returns the map of an array of structs of a key and a value.", 1, 1, onArray(bindFromEntries)),
 	}
 }
@@ -49,8 +48,23 @@ func checkingKeys(build expr.Kernel) func() expr.Kernel {
 	}
 }
 
+func dropSignOfZero[T float32 | float64](values []T) {
+	for i, value := range values {
+		if value == 0 {
+			values[i] = 0
+		}
+	}
+}
+
+// checkKeys also turns a key of -0.0 into 0.0.
 func checkKeys(maps *vector.Vector, seen *valueSet) error {
 	keys := maps.Child(0)
+	switch keys.Kind() {
+	case data.KindFloat:
+		dropSignOfZero(vector.Values[float32](keys))
+	case data.KindDouble:
+		dropSignOfZero(vector.Values[float64](keys))
+	}
 	for i := range maps.Len() {
 		seen.reset()
 		for at, to := span(maps, i); at < to; at++ {
@@ -87,7 +101,7 @@ func bindEntries(c *function.Call) (*expr.Expr, error) {
 }
 
 func bindContainsKey(c *function.Call) (*expr.Expr, error) {
-	if err := cmp.Or(refuseUntypedNull(c, 1), uniteKey(c, cast.CommonWithoutStrings)); err != nil {
+	if err := uniteKey(c, cast.CommonWithoutStrings); err != nil {
 		return nil, err
 	}
 	return c.Strict(data.Boolean, function.EachRow(containsRow)), nil

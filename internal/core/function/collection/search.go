@@ -14,24 +14,27 @@ import (
 func searchFunctions() []function.Definition {
 	return []function.Definition{
 		define("array_contains", "array, value", "Tells whether the array holds the value; NULL if it does not but holds a NULL.", 2, 2,
-			onArray(bindSearch(cast.CommonWithoutStrings, data.Boolean, containsRow))),
+			onArray(refusingNull(bindSearch(cast.CommonWithoutStrings, data.Boolean, containsRow)))),
 		define("array_position", "array, value", "Returns the position of the value's first occurrence, from 1, or else 0.", 2, 2,
 			onArray(bindSearch(cast.Tightest, data.BigInt, positionRow))),
-		define("array_min", "array", "Returns the least element that is not NULL.", 1, 1, onArray(bindExtreme(-1))),
-		define("array_max", "array", "Returns the greatest element that is not NULL.", 1, 1, onArray(bindExtreme(1))),
+		define("array_min", "array", "Returns the least element that is not NULL.", 1, 1, onArrayOrNull(bindExtreme(-1))),
+		define("array_max", "array", "Returns the greatest element that is not NULL.", 1, 1, onArrayOrNull(bindExtreme(1))),
 	}
 }
 
-func refuseUntypedNull(c *function.Call, i int) error {
-	if c.Args[i].Type.Kind() != data.KindNull {
-		return nil
+// refusingNull refuses an untyped NULL as the second argument before it binds.
+func refusingNull(bind binder) binder {
+	return func(c *function.Call) (*expr.Expr, error) {
+		if c.Args[1].Type.Kind() == data.KindNull {
+			return nil, sqlerr.New("DATATYPE_MISMATCH.NULL_TYPE", "`%s` cannot look for an untyped NULL. Use `exists` with IS NULL.", c.Name)
+		}
+		return bind(c)
 	}
-	return sqlerr.New("DATATYPE_MISMATCH.NULL_TYPE", "`%s` cannot look for an untyped NULL. Use `exists` with IS NULL.", c.Name)
 }
 
 func bindSearch(common uniter, result data.Type, row function.RowFunc) binder {
 	return func(c *function.Call) (*expr.Expr, error) {
-		if err := cmp.Or(refuseUntypedNull(c, 1), uniteElement(c, 1, common), expectOrderable(c, c.Args[0].Type)); err != nil {
+		if err := cmp.Or(uniteElement(c, 1, common), expectOrderable(c, c.Args[0].Type)); err != nil {
 			return nil, err
 		}
 		return c.Strict(result, function.EachRow(row)), nil

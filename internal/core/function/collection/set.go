@@ -11,7 +11,8 @@ import (
 	"github.com/sparkline/sparkline/internal/core/vector"
 )
 
-// valueSet numbers the distinct values that are added to it. NULL is one of them.
+// valueSet numbers the distinct values that are added to it. NULL is one of them, and so is NaN.
+// As in Spark, -0.0 differs from 0.0 unless it is nested.
 type valueSet struct {
 	encoded []byte // the values, one after another
 	ends    []int
@@ -33,7 +34,11 @@ func (s *valueSet) find(v *vector.Vector, i int) int {
 // lookUp also returns the set's buffer with the value after it.
 func (s *valueSet) lookUp(v *vector.Vector, i int) (number int, grown []byte) {
 	used := len(s.encoded)
-	grown = v.EncodeKey(s.encoded, i)
+	if isZero(v, i) {
+		grown = v.Encode(s.encoded, i)
+	} else {
+		grown = v.EncodeKey(s.encoded, i)
+	}
 	s.encoded = grown[:used]
 	if s.large != nil {
 		return s.large[string(grown[used:])] - 1, grown
@@ -46,6 +51,10 @@ func (s *valueSet) lookUp(v *vector.Vector, i int) (number int, grown []byte) {
 		start = end
 	}
 	return -1, grown
+}
+
+func isZero(v *vector.Vector, i int) bool {
+	return v.Kind() == data.KindDouble && vector.Values[float64](v)[i] == 0 || v.Kind() == data.KindFloat && vector.Values[float32](v)[i] == 0
 }
 
 // add returns the number of a value, and whether it is new.
@@ -77,7 +86,7 @@ func (s *valueSet) fill(list *vector.Vector, i int) {
 
 func setFunctions() []function.Definition {
 	return []function.Definition{
-		define("array_distinct", "array", "Keeps the first occurrence of each element.", 1, 1, bindSets(unionKernel)),
+		define("array_distinct", "array", "Keeps the first occurrence of each element.", 1, 1, onArrayOrNull(bindSets(unionKernel))),
 		define("array_union", "a, b", "Returns the distinct elements of both arrays.", 2, 2, bindSets(unionKernel)),
 		define("array_intersect", "a, b", "Returns the distinct elements of a that are in b.", 2, 2, bindSets(membersKernel(true))),
 		define("array_except", "a, b", "Returns the distinct elements of a that are not in b.", 2, 2, bindSets(membersKernel(false))),

@@ -81,10 +81,10 @@ func (o *operation) mismatch() error {
 		o.Args[0], o.Canonical, o.Args[1], cast.SQL(left), cast.SQL(right))
 }
 
-// betweenIntervals reports whether the operands are intervals of one kind, or an ANSI interval and an untyped NULL.
+// betweenIntervals reports whether the operands are intervals of one kind, or an interval and an untyped NULL.
 func (o *operation) betweenIntervals() bool {
 	for i := range 2 {
-		if k := o.kind(i); (k == data.KindYearMonthInterval || k == data.KindDayTimeInterval) && o.kind(1-i) == data.KindNull {
+		if cast.IsInterval(o.Args[i].Type) && o.kind(1-i) == data.KindNull {
 			o.Args[1-i] = cast.Coerce(o.Env, o.Args[1-i], o.Args[i].Type)
 		}
 	}
@@ -98,6 +98,11 @@ func (o *operation) movesByInterval(i int) bool {
 }
 
 func (o *operation) add() (*expr.Expr, error) {
+	for i := range 2 {
+		if o.kind(i) == data.KindNull && cast.IsDatetime(o.Args[1-i].Type) {
+			o.Args[i] = cast.Coerce(o.Env, o.Args[i], dayTime)
+		}
+	}
 	switch {
 	case o.betweenIntervals():
 		return o.sumOfIntervals(), nil
@@ -123,7 +128,7 @@ func (o *operation) subtract() (*expr.Expr, error) {
 		return o.move()
 	case isTimestamp(0) || isTimestamp(1):
 		return o.differenceOfTimestamps()
-	case o.kind(1) == data.KindDate || o.kind(0) == data.KindDate && o.kind(1) == data.KindString && o.Env.ANSI:
+	case o.kind(1) == data.KindDate || o.kind(0) == data.KindDate && (o.kind(1) == data.KindNull || o.kind(1) == data.KindString && o.Env.ANSI):
 		if err := o.Coerce(data.Date); err != nil {
 			return nil, err
 		}
@@ -146,16 +151,17 @@ func (o *operation) moveByDays(name string) (*expr.Expr, error) {
 }
 
 func (o *operation) differenceOfTimestamps() (*expr.Expr, error) {
-	common, zone := data.TimestampNTZ, time.UTC
-	if o.kind(0) == data.KindTimestamp || o.kind(1) == data.KindTimestamp {
-		common, zone = data.Timestamp, o.Env.Zone
+	common, zone := data.Timestamp, o.Env.Zone
+	if o.kind(0) == data.KindTimestampNTZ || o.kind(1) == data.KindTimestampNTZ {
+		common, zone = data.TimestampNTZ, time.UTC
 	}
 	for i := range o.Args {
-		if cast.IsDatetime(o.Args[i].Type) {
-			o.Args[i] = cast.Coerce(o.Env, o.Args[i], common)
-		} else if err := o.CoerceArg(i, data.Timestamp); err != nil {
-			return nil, err
+		if o.kind(i) == data.KindString && !o.Env.ANSI {
+			return nil, o.WrongType(i, "a timestamp")
 		}
+	}
+	if err := o.Coerce(common); err != nil {
+		return nil, err
 	}
 	return o.infix(dayTime, binary(func(end, start int64) (int64, error) {
 		return inRange(datetime.SubExact(datetime.ToLocal(end, zone), datetime.ToLocal(start, zone)))
@@ -221,7 +227,7 @@ func (o *operation) moveDate() *expr.Expr {
 	return o.infix(data.Date, binary(func(date int32, by data.Interval) (int32, error) {
 		if by.Micros == 0 {
 			date, fits := datetime.AddMonths(date, sign*int64(by.Months))
-			return inRange(narrow(int64(date)+sign*int64(by.Days), fits))
+			return exactly(narrow(int64(date)+sign*int64(by.Days), fits))
 		}
 		if ansi {
 			return 0, sqlerr.New("INVALID_INTERVAL_WITH_MICROSECONDS_ADDITION",

@@ -39,6 +39,7 @@ func calendarFunctions() []function.Definition {
 
 func bindAddDays(sign int32) binder {
 	return func(c *function.Call) (*expr.Expr, error) {
+		c.Name = c.Canonical
 		if err := c.CoerceArg(0, data.Date); err != nil {
 			return nil, err
 		}
@@ -59,7 +60,7 @@ func bindAddDays(sign int32) binder {
 }
 
 func addMonths(sign int64) func() expr.Kernel {
-	return binary(func(date, months int32) (int32, error) { return inRange(datetime.AddMonths(date, sign*int64(months))) })
+	return binary(func(date, months int32) (int32, error) { return exactly(datetime.AddMonths(date, sign*int64(months))) })
 }
 
 func lastDay(days int32) int32 {

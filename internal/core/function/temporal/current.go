@@ -14,6 +14,9 @@ func currentFunctions() []function.Definition {
 	bind := func(t data.Type, convert func(now int64, zone *time.Location) int64) binder {
 		return func(c *function.Call) (*expr.Expr, error) {
 			zone := c.Env.Zone
+			if c.Name == "curdate" {
+				c.Name = c.Canonical
+			}
 			return shownAs(current(c.Canonical, t, func(now int64) int64 { return convert(now, zone) }), c.Name+"()"), nil
 		}
 	}

@@ -93,18 +93,16 @@ func bindExtract(c *function.Call) (*expr.Expr, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case field == nil:
-		return nil, sqlerr.New("NON_FOLDABLE_ARGUMENT", "the field of `%s` must be a constant, such as 'YEAR'.", c.Name)
-	case !field.IsNull(0) && field.Kind() != data.KindString:
-		return nil, c.WrongType(0, "STRING")
+	case field == nil || !field.IsNull(0) && field.Kind() != data.KindString:
+		return nil, sqlerr.New("NON_FOLDABLE_ARGUMENT", "the field of `%s` must be a constant string, such as 'YEAR'.", c.Name)
 	}
 	shown := callText(c)
 	if field.IsNull(0) {
 		return expr.Literal(expr.Null(data.Double).Value, shown), nil
 	}
 	name := strings.ToUpper(field.View(0))
-	if c.Name == "extract" {
-		shown = fmt.Sprintf("extract(%s FROM %s)", c.Args[0], c.Args[1])
+	if c.Name != "date_part" {
+		shown = fmt.Sprintf("%s(%s FROM %s)", c.Name, c.Args[0], c.Args[1])
 	}
 	source := *c
 	source.Args, source.Canonical = c.Args[1:], "extract"

@@ -12,10 +12,7 @@ import (
 	"github.com/sparkline/sparkline/internal/core/vector"
 )
 
-var (
-	errOverflow = sqlerr.New("ARITHMETIC_OVERFLOW", "an interval passes the range of its type. Use smaller values, or a try_ function.")
-	errZero     = sqlerr.New("INTERVAL_DIVIDED_BY_ZERO", "an interval was divided by zero. Use `try_divide` to get NULL instead.")
-)
+var errZero = sqlerr.New("INTERVAL_DIVIDED_BY_ZERO", "an interval was divided by zero. Use `try_divide` to get NULL instead.")
 
 // fits reports whether a value is one of T.
 func fits[T int32 | int64](value int64) bool { return int64(T(value)) == value }
@@ -50,7 +47,7 @@ func calendarSum(a, b data.Interval, sign int64, ansi bool) (data.Interval, erro
 	months, monthsFit := narrow(signedSum(int64(a.Months), int64(b.Months), sign))
 	days, daysFit := narrow(signedSum(int64(a.Days), int64(b.Days), sign))
 	micros, microsFit := signedSum(a.Micros, b.Micros, sign)
-	return inRange(data.Interval{Months: months, Days: days, Micros: micros}, !ansi || monthsFit && daysFit && microsFit)
+	return exactly(data.Interval{Months: months, Days: days, Micros: micros}, !ansi || monthsFit && daysFit && microsFit)
 }
 
 // changeSign binds negative and abs.
@@ -67,7 +64,7 @@ func (o *operation) changeSign() (*expr.Expr, error) {
 		return nil, o.WrongType(0, "a number, or a year-month or day-time interval")
 	}
 	e := o.Strict(o.Args[0].Type, kernel)
-	if o.Name != "abs" && o.Name != "negative" {
+	if o.Canonical != "abs" {
 		e.Render = func(args []string) string { return "(- " + args[0] + ")" }
 	}
 	return e, nil
@@ -145,7 +142,7 @@ func ansiScale[T int32 | int64](factor data.Type, divide bool) func() expr.Kerne
 			case !divide:
 				result, err = inRange(datetime.MulExact(int64(value), by))
 			case by == -1 && value < 0 && -value < 0:
-				err = errOverflow
+				err = errIntervalOverflow
 			default:
 				result, err = scaleByDecimal(int64(value), decimal.FromInt64(by), 0, true)
 			}
@@ -201,6 +198,6 @@ func calendarScale(divide, ansi bool) func() expr.Kernel {
 		months, monthsFit := clamp(applyFactor(float64(value.Months), by, divide))
 		days, daysFit := clamp(exactDays)
 		micros := applyFactor(float64(value.Micros), by, divide) + float64(datetime.MicrosPerDay*(exactDays-float64(days)))
-		return inRange(data.Interval{Months: months, Days: days, Micros: roundLikeJava(micros)}, !ansi || monthsFit && daysFit)
+		return exactly(data.Interval{Months: months, Days: days, Micros: roundLikeJava(micros)}, !ansi || monthsFit && daysFit)
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/sparkline/sparkline/engine/data"
+	"github.com/sparkline/sparkline/internal/core/cast"
 	"github.com/sparkline/sparkline/internal/core/datetime"
 	"github.com/sparkline/sparkline/internal/core/decimal"
 	"github.com/sparkline/sparkline/internal/core/expr"
@@ -21,9 +22,12 @@ func makeFunctions() []function.Definition {
 	)
 	return []function.Definition{
 		define("make_date", "year, month, day", "Returns the date of the fields.", 3, 3, bindMakeDate),
-		define("make_timestamp make_timestamp_ltz", fields+"[, zone]", "Returns the timestamp of the fields.", 6, 7,
-			bindMakeTimestamp(data.Timestamp, false)),
-		define("try_make_timestamp try_make_timestamp_ltz", fields+"[, zone]", "Returns the timestamp of the fields"+otherwise, 6, 7,
+		define("make_timestamp", fields+"[, zone]", "Returns the timestamp of the fields, or the start of a date that is given alone.", 1, 7,
+			orDateAlone(bindMakeTimestamp(data.Timestamp, false))),
+		define("try_make_timestamp", fields+"[, zone]", "Is make_timestamp, with NULL for fields that are not valid.", 1, 7,
+			orDateAlone(bindMakeTimestamp(data.Timestamp, true))),
+		define("make_timestamp_ltz", fields+"[, zone]", "Returns the timestamp of the fields.", 6, 7, bindMakeTimestamp(data.Timestamp, false)),
+		define("try_make_timestamp_ltz", fields+"[, zone]", "Returns the timestamp of the fields"+otherwise, 6, 7,
 			bindMakeTimestamp(data.Timestamp, true)),
 		define("make_timestamp_ntz", fields, "Returns the TIMESTAMP_NTZ of the fields.", 6, 6, bindMakeTimestamp(data.TimestampNTZ, false)),
 		define("try_make_timestamp_ntz", fields, "Returns the TIMESTAMP_NTZ of the fields"+otherwise, 6, 6,
@@ -43,9 +47,6 @@ var (
 	intervalSeconds = data.DecimalOf(18, 6)
 	zero            = expr.Fixed(data.Int, int32(0))
 	zeroSeconds     = expr.Literal(expr.Fixed(intervalSeconds, decimal.Num{}).Value, "0.000000")
-
-	errIntervalOverflow = sqlerr.New("INTERVAL_ARITHMETIC_OVERFLOW.WITHOUT_SUGGESTION",
-		"an interval passes the range of its type. Use smaller values.")
 )
 
 func intAt(args []*vector.Vector, arg, i int) int { return int(vector.Values[int32](args[arg])[i]) }
@@ -61,7 +62,7 @@ func dateAt(args []*vector.Vector, i int, ansi bool) (int32, error) {
 	year, month, day := intAt(args, 0, i), intAt(args, 1, i), intAt(args, 2, i)
 	switch {
 	case datetime.ValidDate(year, month, day):
-		return inRange(datetime.MakeDate(year, month, day))
+		return exactly(datetime.MakeDate(year, month, day))
 	case !ansi:
 		return 0, errNull
 	}
@@ -89,6 +90,25 @@ func timeAt(args []*vector.Vector, i int, ansi bool) (int64, error) {
 		"Correct it, or use `try_make_timestamp`.", hour, minute, decimal.Append(nil, decimal.FromInt64(micros), 6))
 }
 
+// orDateAlone adds the form (date). The forms with a TIME after the date are refused, since there is no such type.
+func orDateAlone(bindFields binder) binder {
+	return func(c *function.Call) (*expr.Expr, error) {
+		switch len(c.Args) {
+		case 1:
+			if err := require(c, 0, "DATE", data.Date); err != nil {
+				return nil, err
+			}
+			return shownAs(cast.Coerce(c.Env, c.Args[0], data.Timestamp), callText(c)), nil
+		case 2, 3:
+			return nil, c.WrongType(1, "TIME, which is not supported")
+		case 4, 5:
+			return nil, sqlerr.New("WRONG_NUM_ARGS.WITHOUT_SUGGESTION",
+				"`%s` takes 1, 6 or 7 arguments, not %d. Give every field from the year to the second.", c.Name, len(c.Args))
+		}
+		return bindFields(c)
+	}
+}
+
 func bindMakeTimestamp(result data.Type, try bool) binder {
 	return func(c *function.Call) (*expr.Expr, error) {
 		ansi, sessionZone := c.Env.ANSI && !try, c.Env.Zone
@@ -100,13 +120,13 @@ func bindMakeTimestamp(result data.Type, try bool) binder {
 			return fixedKernel(func(args []*vector.Vector, i int) (_ int64, err error) {
 				zone := sessionZone
 				if len(args) == 7 {
-					if zone, err = zones.get(args[6].View(i)); err != nil && !ansi {
-						return 0, errNull
+					if zone, err = zones.get(args[6].View(i)); err != nil {
+						return 0, err
 					}
 				}
 				timeOfDay, badTime := timeAt(args, i, ansi)
 				date, badDate := dateAt(args, i, ansi)
-				if err = cmp.Or(badTime, badDate, err); err != nil {
+				if err = cmp.Or(badTime, badDate); err != nil {
 					return 0, err
 				}
 				return inRange(datetime.MakeInstant(date, timeOfDay, zone))
@@ -129,7 +149,7 @@ func bindMakeInterval(try bool) binder {
 		withDefaults(c, 0, zero, zero, zero, zero, zero, zero, zeroSeconds)
 		overflow := errNull
 		if c.Env.ANSI && !try {
-			overflow = sqlerr.New("ARITHMETIC_OVERFLOW", "an interval passes the range of its type. Use smaller parts, or `try_make_interval`.")
+			overflow = errOverflow
 		}
 		return simple(data.CalendarInterval, fixedRows(func(args []*vector.Vector, i int) (data.Interval, error) {
 			months, monthsFit := narrow(datetime.MulAdd(args[0].Int64(i), 12, args[1].Int64(i)))
@@ -155,11 +175,4 @@ func bindMakeYearMonth(c *function.Call) (*expr.Expr, error) {
 	return simple(yearMonth, binary(func(years, months int32) (int32, error) {
 		return intervalInRange(narrow(int64(years)*12+int64(months), true))
 	}), data.Int)(c)
-}
-
-func intervalInRange[T int32 | int64](value T, fits bool) (T, error) {
-	if !fits {
-		return 0, errIntervalOverflow
-	}
-	return value, nil
 }

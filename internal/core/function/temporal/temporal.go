@@ -11,6 +11,7 @@ import (
 	"github.com/sparkline/sparkline/internal/core/expr"
 	"github.com/sparkline/sparkline/internal/core/function"
 	"github.com/sparkline/sparkline/internal/core/sqlerr"
+	"github.com/sparkline/sparkline/internal/core/vector"
 )
 
 // Definitions returns the family's functions.
@@ -76,14 +77,32 @@ func shownAs(e *expr.Expr, name string) *expr.Expr {
 // callText returns the call as it names a column.
 func callText(c *function.Call) string { return c.Expr(data.Null, nil).String() }
 
-var errOutOfRange = sqlerr.New("", "a date, timestamp or interval passes the range of its type. Use smaller values.")
+const outOfRange = "a date, timestamp or interval passes the range of its type. Use smaller values."
+
+// Spark gives an overflow one of two classes or none, depending on where it happens.
+var (
+	errOutOfRange       = sqlerr.New("", outOfRange)
+	errOverflow         = sqlerr.New("ARITHMETIC_OVERFLOW", outOfRange)
+	errIntervalOverflow = sqlerr.New("INTERVAL_ARITHMETIC_OVERFLOW.WITHOUT_SUGGESTION", outOfRange)
+)
 
 // inRange turns the result of exact arithmetic into that of a row's function.
-func inRange[T any](value T, fits bool) (T, error) {
-	if !fits {
-		return value, errOutOfRange
+func inRange[T vector.Fixed](value T, fits bool) (T, error) {
+	return value, unless(fits, errOutOfRange)
+}
+
+// exactly and intervalInRange are inRange with the other errors.
+func exactly[T vector.Fixed](value T, fits bool) (T, error) { return value, unless(fits, errOverflow) }
+
+func intervalInRange[T vector.Fixed](value T, fits bool) (T, error) {
+	return value, unless(fits, errIntervalOverflow)
+}
+
+func unless(fine bool, err error) error {
+	if fine {
+		return nil
 	}
-	return value, nil
+	return err
 }
 
 func narrow(value int64, fits bool) (int32, bool) {

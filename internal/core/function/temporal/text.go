@@ -66,16 +66,15 @@ func bindParse(result data.Type, try bool) binder {
 				return nil, err
 			}
 		}
-		env := *c.Env
-		env.ANSI = env.ANSI && !try
 		if len(c.Args) == 1 {
-			convert := cast.To
-			if c.Env.ANSI && try {
-				convert = cast.Try // a legacy cast of the same name must not pass for the session's
-			}
-			e, err := convert(&env, c.Args[0], result)
+			env := *c.Env
+			env.ANSI = env.ANSI && !try
+			e, err := cast.To(&env, c.Args[0], result)
 			if err != nil {
 				return nil, err
+			}
+			if env.ANSI != c.Env.ANSI {
+				e.Detail = "legacy"
 			}
 			return shownAs(e, callText(c)), nil
 		}
@@ -86,11 +85,11 @@ func bindParse(result data.Type, try bool) binder {
 		if result.Kind() == data.KindDate {
 			parsed = data.Timestamp
 		}
-		e, err := parseByPattern(c, parsed, 1, env.ANSI)
+		e, err := parseByPattern(c, parsed, 1, c.Env.ANSI && !try)
 		if err != nil {
 			return nil, err
 		}
-		return shownAs(cast.Coerce(&env, e, result), callText(c)), nil
+		return shownAs(cast.Coerce(c.Env, e, result), callText(c)), nil
 	}
 }
 
