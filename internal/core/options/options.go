@@ -41,7 +41,7 @@ func New(values map[string]string) *Set {
 	for _, name := range slices.Sorted(maps.Keys(values)) {
 		key := strings.ToLower(name)
 		if other, twice := s.entries[key]; twice && other.value != values[name] {
-			s.keep(&Error{Option: name, Err: fmt.Errorf(
+			s.keep(&Error{Option: name, Err: sqlerr.New("",
 				"options `%s` and `%s` are the same option, since names ignore letter case. Remove one.", other.name, name)})
 		}
 		s.entries[key] = entry{name, values[name]}

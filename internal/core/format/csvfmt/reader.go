@@ -3,7 +3,6 @@ package csvfmt
 import (
 	"bytes"
 	"cmp"
-	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -19,10 +18,10 @@ import (
 
 type reader struct {
 	settings
-	schema                                 data.Schema
-	charset                                format.Charset
-	lineSep                                []byte
-	header, enforceSchema, multiLine, lazy bool
+	schema                                   data.Schema
+	charset                                  format.Charset
+	lineSep                                  []byte
+	header, enforceSchema, multiLine, prunes bool
 }
 
 // NewReader is a format.NewReaderFunc.
@@ -32,7 +31,7 @@ func NewReader(schema data.Schema, opts *options.Set, zone *time.Location) (form
 		settings: s, schema: schema, lineSep: format.ReadLineSep(opts), header: opts.Bool("header", false),
 		enforceSchema: opts.Bool("enforceSchema", true), multiLine: opts.Bool("multiLine", false),
 	}
-	r.lazy = opts.Bool("columnPruning", !r.multiLine)
+	r.prunes = opts.Bool("columnPruning", !r.multiLine)
 	r.charset, _ = format.ReadCharset(opts)
 	if err = cmp.Or(opts.Err(), err, format.CheckTypes("csv", schema, IsFlat)); err != nil {
 		return nil, err
@@ -47,10 +46,7 @@ func (r *reader) Splittable() bool {
 func (r *reader) NewDecoder(columns []int) format.Decoder {
 	d := &decoder{reader: r, chunk: vector.NewChunk(format.Select(r.schema, columns)), refusal: r.CheckColumns(columns)}
 	d.parser = r.newParser(columns, d.chunk.Columns)
-	d.parser.countsFields = !r.lazy || !slices.Contains(d.parser.targets, nil)
-	if r.multiLine {
-		d.parser.tokens.newline = '\n'
-	}
+	d.parser.countsFields = !r.prunes || !slices.Contains(d.parser.targets, nil)
 	return d
 }
 
@@ -98,44 +94,37 @@ func (d *decoder) readLines(block []byte) error {
 	return nil
 }
 
-// readFile reads records that may span lines. The file's first line end is taken
-// as that of all its lines, and becomes '\n' within fields too.
+// readFile reads records that may span lines.
 func (d *decoder) readFile(file []byte) error {
-	ending := d.lineSep
-	if first := bytes.IndexAny(file, "\r\n"); ending == nil && first >= 0 && file[first] == '\r' {
-		if ending = file[first : first+1]; bytes.HasPrefix(file[first:], []byte("\r\n")) {
-			ending = file[first : first+2]
-		}
+	ending, tokens := d.lineSep, &d.parser.tokens
+	if ending == nil {
+		ending = firstLineEnd(file)
 	}
-	text := file
-	if ending != nil {
-		text = bytes.ReplaceAll(file, ending, []byte("\n"))
-	}
-	for at := 0; at < len(text); at++ {
-		if text[at] == '\n' || int(text[at]) == d.comment {
-			at += format.IndexOrEnd(text[at:], '\n')
+	tokens.setNewline(string(ending))
+	lines := format.NewLines(file, ending)
+	for at := 0; at < len(file); {
+		if bytes.HasPrefix(file[at:], ending) || int(file[at]) == d.comment {
+			_, at = lines.At(at)
 			continue
 		}
-		if err := d.record(text, at, at); err != nil {
-			if record, ok := errors.AsType[*format.RecordError](err); ok && ending != nil {
-				record.Offset = offsetBeforeReplacing(file, ending, at)
-			}
+		if err := d.record(file, at, at); err != nil {
 			return err
 		}
-		at = d.parser.tokens.pos
+		at = tokens.pos + len(ending)
 	}
 	return nil
 }
 
-// offsetBeforeReplacing maps a position in the file with each ending replaced by one byte to the file.
-func offsetBeforeReplacing(file, ending []byte, replaced int) (offset int) {
-	for range replaced {
-		if bytes.HasPrefix(file[offset:], ending) {
-			offset += len(ending) - 1
-		}
-		offset++
+// firstLineEnd returns the LF, CRLF or CR that comes first, which Spark takes as the end of all lines.
+func firstLineEnd(file []byte) []byte {
+	switch first := bytes.IndexAny(file, "\r\n"); {
+	case first < 0:
+		return []byte("\n")
+	case bytes.HasPrefix(file[first:], []byte("\r\n")):
+		return file[first : first+2]
+	default:
+		return file[first : first+1]
 	}
-	return offset
 }
 
 func (d *decoder) record(src []byte, at, offset int) error {

@@ -68,7 +68,8 @@ type recordParser struct {
 // newParser returns a parser that puts the given columns of the schema into out.
 func (s *settings) newParser(columns []int, out []*vector.Vector) *recordParser {
 	p := &recordParser{settings: s, targets: make([]*vector.Vector, len(s.fields)), countsFields: true}
-	p.tokens = tokenizer{dialect: s.dialect, newline: none, toClosingQuote: s.toClosingQuote}
+	p.tokens = tokenizer{dialect: s.dialect, toClosingQuote: s.toClosingQuote}
+	p.tokens.setNewline("")
 	for i, column := range columns {
 		switch {
 		case column == s.Corrupt:
@@ -89,7 +90,7 @@ func (p *recordParser) parse(src []byte, at int) (fault, err error) {
 	for p.tokens.begin(src, at); p.tokens.more; count++ {
 		text, quoted := p.tokens.next()
 		if len(text) > p.maxChars && utf8.RuneCount(text) > p.maxChars {
-			return nil, sqlerr.New("", "a field has more than %d characters. Look for a missing quote, or raise the option `maxCharsPerColumn`.", p.maxChars)
+			return nil, sqlerr.New("MALFORMED_CSV_RECORD", "a field has more than %d characters. Look for a missing quote, or raise the option `maxCharsPerColumn`.", p.maxChars)
 		}
 		if count >= len(p.targets) || p.targets[count] == nil {
 			continue
@@ -98,9 +99,12 @@ func (p *recordParser) parse(src []byte, at int) (fault, err error) {
 		if len(text) == 0 && quoted {
 			text = p.emptyValue
 		}
-		if len(text) == 0 && !quoted || string(text) == p.nullValue {
+		switch {
+		case len(text) == 0 && !quoted || string(text) == p.nullValue:
 			out.AppendNull()
-		} else if !p.convert(out, text) {
+		case p.validText && out.Kind() == data.KindString:
+			appendText(out, text)
+		case !p.convert(out, text):
 			if out.AppendNull(); fault == nil {
 				fault = fmt.Errorf("the value of `%s` is not of type %s", p.fields[count].Name, strings.ToUpper(out.Type().String()))
 			}
@@ -124,20 +128,29 @@ func (p *recordParser) parse(src []byte, at int) (fault, err error) {
 	case fault == nil:
 		p.corrupt.AppendNull()
 	default:
-		p.corrupt.EndBytes(format.AppendValid(p.corrupt.BeginBytes(), src[at:p.tokens.pos]))
+		text := bytes.TrimSuffix(src[at:p.tokens.pos], []byte(p.tokens.newline))
+		p.corrupt.EndBytes(format.AppendValid(p.corrupt.BeginBytes(), text))
 	}
 	return fault, nil
+}
+
+// appendText copies a short string in one move, which takes some of what follows it along.
+func appendText(out *vector.Vector, text []byte) {
+	const short = 32
+	buf := out.BeginBytes()
+	if size := len(buf); len(text) <= short && cap(text) >= short && cap(buf)-size >= short {
+		*(*[short]byte)(buf[size : size+short]) = [short]byte(text[:short])
+		out.EndBytes(buf[:size+len(text)])
+		return
+	}
+	out.AppendBytes(text)
 }
 
 // convert appends the value that text spells, if it spells one.
 func (p *recordParser) convert(out *vector.Vector, text []byte) (ok bool) {
 	switch kind := out.Kind(); kind {
 	case data.KindString, data.KindBinary:
-		if p.validText {
-			out.AppendBytes(text)
-		} else {
-			out.EndBytes(format.AppendValid(out.BeginBytes(), text))
-		}
+		out.EndBytes(format.AppendValid(out.BeginBytes(), text))
 		return true
 	case data.KindTinyInt, data.KindSmallInt, data.KindInt, data.KindBigInt:
 		value, ok := numfmt.ParseInt(text)

@@ -2,6 +2,7 @@ package csvfmt
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"math/bits"
 	"slices"
@@ -10,8 +11,12 @@ import (
 // tokenizer cuts records into fields. It reads every record somehow, however its quotes stand.
 type tokenizer struct {
 	dialect
-	// newline ends a record outside quotes; it is none if the text is one record.
-	newline int
+	// newline ends a record outside quotes; it is empty if the text is one record.
+	newline string
+	// simple says that only a separator of one byte ends an unquoted field, and that nothing is trimmed.
+	simple bool
+	// stops holds the first byte of the separator and of the newline, each eight times.
+	stops [2]uint64
 	// toClosingQuote says that a stray quote in a quoted field is kept, and the field stays quoted.
 	toClosingQuote bool
 
@@ -21,30 +26,58 @@ type tokenizer struct {
 	scratch []byte
 }
 
+const ones = 0x0101010101010101
+
+// setNewline must be called before the first record.
+func (t *tokenizer) setNewline(newline string) {
+	t.newline, t.simple = newline, newline == "" && len(t.separator) == 1 && !t.trimLeading && !t.trimTrailing
+	t.stops = [2]uint64{uint64(t.separator[0]) * ones, uint64(cmp.Or(newline, t.separator)[0]) * ones}
+}
+
 // begin starts on the record at a position.
 func (t *tokenizer) begin(src []byte, at int) { t.src, t.pos, t.more = src, at, true }
 
 // next returns a field, valid until the next call, and whether it was in quotes.
 // After the last one, more is false and pos is at the end of the record.
 func (t *tokenizer) next() (text []byte, quoted bool) {
+	src, from := t.src, t.pos
+	if !t.simple || from == len(src) || int(src[from]) == t.quote {
+		return t.nextAny()
+	}
+	end := t.scan(from)
+	for end < len(src) && src[end] != t.separator[0] {
+		end++
+	}
+	if t.pos, t.more = end, end < len(src); t.more {
+		t.pos++
+	}
+	return src[from:end], false
+}
+
+func (t *tokenizer) nextAny() (text []byte, quoted bool) {
 	if t.trimLeading {
 		t.skipSpace()
 	}
 	if quoted = t.pos < len(t.src) && int(t.src[t.pos]) == t.quote; quoted {
-		text = t.quoted()
+		if text = t.quoted(); t.newline != "" && t.newline[0] == '\r' && bytes.IndexByte(text, '\r') >= 0 {
+			text = bytes.ReplaceAll(text, []byte(t.newline), []byte("\n"))
+		}
 	} else {
 		text = t.unquoted()
 	}
-	if t.more = t.pos < len(t.src) && int(t.src[t.pos]) != t.newline; t.more {
+	if t.more = t.pos < len(t.src) && !t.has(t.pos, t.newline); t.more {
 		t.pos += len(t.separator)
 	}
 	return text, quoted
 }
 
+// has reports whether a mark, which may be empty, stands at a position before the end.
+func (t *tokenizer) has(at int, mark string) bool {
+	return mark != "" && t.src[at] == mark[0] && (len(mark) == 1 || string(t.src[at:min(len(t.src), at+len(mark))]) == mark)
+}
+
 func (t *tokenizer) endsField(at int) bool {
-	rest := t.src[at:]
-	return len(rest) == 0 || int(rest[0]) == t.newline ||
-		rest[0] == t.separator[0] && (len(t.separator) == 1 || string(rest[:min(len(rest), len(t.separator))]) == t.separator)
+	return at == len(t.src) || t.has(at, t.separator) || t.has(at, t.newline)
 }
 
 func (t *tokenizer) skipSpace() {
@@ -53,25 +86,24 @@ func (t *tokenizer) skipSpace() {
 	}
 }
 
-// unquoted reads up to the end of the field.
-func (t *tokenizer) unquoted() []byte {
-	const ones = 0x0101010101010101
-	src, from, at := t.src, t.pos, t.pos
-	separators := uint64(t.separator[0]) * ones
-	newlines := separators
-	if t.newline != none {
-		newlines = uint64(t.newline) * ones
-	}
-	// A line is followed by the rest of its block, so that even its last bytes can be read eight at a time.
-	for whole := src[:cap(src)]; at < len(src) && at+8 <= len(whole); at += 8 {
+// scan moves ahead eight bytes at a time, and never past a byte that may end a field.
+// It may look into the text's spare capacity, which for a line is the rest of its block.
+func (t *tokenizer) scan(at int) int {
+	for whole := t.src[:cap(t.src)]; at < len(t.src) && at+8 <= len(whole); at += 8 {
 		word := binary.LittleEndian.Uint64(whole[at:])
-		a, b := word^separators, word^newlines
+		a, b := word^t.stops[0], word^t.stops[1]
 		if marks := ((a-ones)&^a | (b-ones)&^b) & (0x80 * ones); marks != 0 {
 			at += bits.TrailingZeros64(marks) >> 3
 			break
 		}
 	}
-	for at = min(at, len(src)); !t.endsField(at); {
+	return min(at, len(t.src))
+}
+
+// unquoted reads up to the end of the field.
+func (t *tokenizer) unquoted() []byte {
+	src, from, at := t.src, t.pos, t.scan(t.pos)
+	for !t.endsField(at) {
 		at++
 	}
 	for t.pos = at; t.trimTrailing && at > from && src[at-1] <= ' '; {
@@ -83,6 +115,9 @@ func (t *tokenizer) unquoted() []byte {
 func (t *tokenizer) quoted() []byte {
 	t.pos++
 	rest := t.src[t.pos:]
+	if len(rest) == 0 {
+		return t.src[t.pos-1:] // a quote that opens nothing
+	}
 	if end := bytes.IndexByte(rest, byte(t.quote)); end >= 0 && t.endsField(t.pos+end+1) &&
 		(t.escape == none || bytes.IndexByte(rest[:end], byte(t.escape)) < 0) {
 		t.pos += end + 1
@@ -118,22 +153,12 @@ func (t *tokenizer) unescape(out []byte) []byte {
 			}
 			out = append(out, t.src[closing:t.pos]...)
 			if after == t.escape {
-				return t.escapedRest(out)
+				return append(out, t.unquoted()...)
 			}
 			if !t.toClosingQuote {
 				// The field was not a quoted one after all, so it gets its first quote back.
 				return append(slices.Insert(out, 0, byte(t.quote)), t.unquoted()...)
 			}
-		}
-	}
-	return out
-}
-
-// escapedRest reads up to the end of a field in which an escape follows a stray quote.
-func (t *tokenizer) escapedRest(out []byte) []byte {
-	for t.pos++; !t.endsField(t.pos); t.pos++ {
-		if c := t.peek(); c != t.escape && (c != t.quote || !t.endsField(t.pos+1)) {
-			out = append(out, byte(c))
 		}
 	}
 	return out

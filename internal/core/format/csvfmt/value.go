@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/sparkline/sparkline/engine/data"
+	"github.com/sparkline/sparkline/internal/core/decimal"
 	"github.com/sparkline/sparkline/internal/core/format"
 	"github.com/sparkline/sparkline/internal/core/numfmt"
 	"github.com/sparkline/sparkline/internal/core/options"
@@ -88,11 +89,11 @@ func (p *recordParser) infer(text []byte, candidates []data.Type, hasDatePattern
 	for _, t := range candidates {
 		switch t.Kind() {
 		case data.KindNull:
-			digits := bytes.TrimLeft(bytes.ReplaceAll(text, []byte(","), nil), "+-0")
-			if len(digits) == 0 || len(digits) > 38 || len(bytes.Trim(digits, "0123456789")) > 0 {
+			_, precision, scale, err := decimal.ParseExact(text)
+			if err != nil || scale > 0 || bytes.ContainsAny(text, "eE") {
 				continue
 			}
-			t = data.DecimalOf(len(digits), 0)
+			t = data.DecimalOf(precision, 0)
 		case data.KindDate:
 			if !hasDatePattern && (len(text) != len("yyyy-MM-dd") || len(numfmt.Trim(text)) != len(text)) {
 				continue

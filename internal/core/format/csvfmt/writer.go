@@ -4,9 +4,12 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/sparkline/sparkline/engine/data"
 	"github.com/sparkline/sparkline/internal/core/decimal"
@@ -22,8 +25,10 @@ type Printer struct {
 	times                  *format.Times
 	emptyValue             string
 	quoteAll, escapeQuotes bool
-	// special marks the bytes that may make a field need quotes.
+	// special marks the bytes that may make a field need quotes or repair.
 	special [256]bool
+	// plainValues says that no number, date or time needs quotes.
+	plainValues bool
 }
 
 // NewPrinter returns a printer with the options of to_csv. Faults in those are left in opts.
@@ -39,6 +44,11 @@ func NewPrinter(opts *options.Set, zone *time.Location) *Printer {
 	// Spark writes NUL for a quote or an escape that is switched off.
 	p.quote, p.escape = max(p.quote, 0), max(p.escape, 0)
 	p.special['\n'], p.special['\r'], p.special[p.separator[0]], p.special[p.quote] = true, true, true, p.escapeQuotes
+	for c := utf8.RuneSelf; c < len(p.special); c++ {
+		p.special[c] = true
+	}
+	inValues := func(c int) bool { return unicode.IsLetter(rune(c)) || strings.ContainsRune("0123456789+-.:", rune(c)) }
+	p.plainValues = !p.quoteAll && !p.times.HasPatterns() && !slices.ContainsFunc([]int{int(p.separator[0]), p.quote, p.comment}, inValues)
 	return p
 }
 
@@ -48,13 +58,31 @@ func (p *Printer) AppendRow(dst []byte, columns []*vector.Vector, i int) []byte 
 		if c > 0 {
 			dst = append(dst, p.separator...)
 		}
-		if column.IsNull(i) {
+		switch kind := column.Kind(); {
+		case column.IsNull(i):
 			dst = p.standIn(dst, p.nullValue, c == 0)
-		} else {
+		case kind == data.KindString && p.isPlain(column.Bytes(i)):
+			dst = append(dst, column.Bytes(i)...)
+		case p.plainValues && (kind >= data.KindBoolean && kind <= data.KindDecimal || kind >= data.KindDate && kind <= data.KindTimestampNTZ):
+			dst = p.text(dst, column, i)
+		default:
 			dst = p.finish(p.text(dst, column, i), len(dst), c == 0)
 		}
 	}
 	return dst
+}
+
+// isPlain reports whether text is sure to be written as it is.
+func (p *Printer) isPlain(text []byte) bool {
+	if p.quoteAll || len(text) == 0 || text[0] <= ' ' || text[len(text)-1] <= ' ' || int(text[0]) == p.quote || int(text[0]) == p.comment {
+		return false
+	}
+	for _, c := range text {
+		if p.special[c] {
+			return false
+		}
+	}
+	return true
 }
 
 // standIn appends the text for a NULL or an empty string, as it is if it has its own quotes.
@@ -62,36 +90,36 @@ func (p *Printer) standIn(dst []byte, text string, first bool) []byte {
 	if len(text) >= 2 && int(text[0]) == p.quote && int(text[len(text)-1]) == p.quote {
 		return append(dst, text...)
 	}
-	return p.protect(p.trim(append(dst, text...), len(dst)), len(dst), first)
+	start := len(dst)
+	if dst = p.protect(append(dst, text...), start, first); len(dst) == start && p.quoteAll {
+		return append(dst, byte(p.quote), byte(p.quote))
+	}
+	return dst
 }
 
 // finish turns the text in buf[start:] into a field.
 func (p *Printer) finish(buf []byte, start int, first bool) []byte {
-	if buf = p.trim(buf, start); len(buf) == start {
+	if buf = p.protect(buf, start, first); len(buf) == start {
 		return p.standIn(buf, p.emptyValue, first)
-	}
-	return p.protect(buf, start, first)
-}
-
-func (p *Printer) trim(buf []byte, start int) []byte {
-	for p.trimTrailing && len(buf) > start && buf[len(buf)-1] <= ' ' {
-		buf = buf[:len(buf)-1]
-	}
-	from := start
-	for p.trimLeading && from < len(buf) && buf[from] <= ' ' {
-		from++
-	}
-	if from > start {
-		buf = append(buf[:start], buf[from:]...)
 	}
 	return buf
 }
 
-// protect puts buf[start:] in quotes if it needs them.
+// protect trims buf[start:], and puts it in quotes if it needs them. Empty text stays empty.
 func (p *Printer) protect(buf []byte, start int, first bool) []byte {
 	text := buf[start:]
-	if !p.quoteAll && !p.needsQuotes(text, first) {
+	for p.trimLeading && len(text) > 0 && text[0] <= ' ' {
+		text, first = text[1:], false
+	}
+	quoted := p.quoteAll || p.needsQuotes(text, first)
+	for p.trimTrailing && len(text) > 0 && text[len(text)-1] <= ' ' {
+		text = text[:len(text)-1]
+	}
+	switch {
+	case !quoted && len(text) == len(buf)-start:
 		return buf
+	case !quoted || len(text) == 0:
+		return append(buf[:start], text...)
 	}
 	end := len(buf)
 	buf = append(buf, byte(p.quote))
@@ -111,7 +139,7 @@ func (p *Printer) needsQuotes(text []byte, first bool) bool {
 		return true
 	}
 	for i, c := range text {
-		if p.special[c] && (c != p.separator[0] || bytes.HasPrefix(text[i:], []byte(p.separator))) {
+		if c == p.separator[0] && bytes.HasPrefix(text[i:], []byte(p.separator)) || c == '\n' || c == '\r' || int(c) == p.quote && p.escapeQuotes {
 			return true
 		}
 	}
@@ -124,9 +152,9 @@ func (p *Printer) text(dst []byte, v *vector.Vector, i int) []byte {
 	case data.KindString, data.KindVariant:
 		return format.AppendValid(dst, v.Bytes(i))
 	case data.KindTinyInt, data.KindSmallInt, data.KindInt, data.KindBigInt:
-		return strconv.AppendInt(dst, v.Int64(i), 10)
+		return format.AppendInt(dst, v.Int64(i))
 	case data.KindDouble:
-		return numfmt.AppendDouble(dst, vector.Values[float64](v)[i])
+		return format.AppendDouble(dst, vector.Values[float64](v)[i])
 	case data.KindFloat:
 		return numfmt.AppendFloat(dst, vector.Values[float32](v)[i])
 	case data.KindBoolean:
@@ -162,12 +190,15 @@ func (p *Printer) text(dst []byte, v *vector.Vector, i int) []byte {
 // part appends a part of a nested value, after a mark if it follows another.
 func (p *Printer) part(dst []byte, follows bool, mark string, v *vector.Vector, i int) []byte {
 	if follows {
-		if dst = append(dst, mark...); !v.IsNull(i) || p.nullValue != "" {
-			dst = append(dst, ' ')
-		}
+		dst = append(dst, mark...)
 	}
-	if v.IsNull(i) {
-		return append(dst, p.nullValue...)
+	switch {
+	case v.IsNull(i) && p.nullValue == "":
+		return dst
+	case v.IsNull(i):
+		return append(append(dst, ' '), p.nullValue...)
+	case follows:
+		dst = append(dst, ' ')
 	}
 	return p.text(dst, v, i)
 }

@@ -271,11 +271,7 @@ func (g *general) fromString(n *node, text []byte) bool {
 		n.out.AppendBytes(text)
 		return true
 	case data.KindBinary:
-		decoded, err := base64.StdEncoding.AppendDecode(n.out.BeginBytes(), bytes.Join(bytes.Fields(text), nil))
-		if err == nil {
-			n.out.EndBytes(decoded)
-		}
-		return err == nil
+		return appendBase64(n.out, text)
 	case data.KindFloat, data.KindDouble:
 		switch string(text) {
 		case "NaN", "Infinity", "+Infinity", "-Infinity", "+INF", "-INF":
@@ -288,6 +284,19 @@ func (g *general) fromString(n *node, text []byte) bool {
 		return len(text) > 0 && (g.times.Parse(n.out, text) || g.times.ParseDayNumber(n.out, text))
 	}
 	return len(text) > 0 && g.times.Parse(n.out, text)
+}
+
+// appendBase64 allows white space between groups of four characters.
+func appendBase64(out *vector.Vector, text []byte) bool {
+	decoded := out.BeginBytes()
+	for part := range bytes.FieldsSeq(text) {
+		var err error
+		if decoded, err = base64.StdEncoding.AppendDecode(decoded, part); err != nil {
+			return false
+		}
+	}
+	out.EndBytes(decoded)
+	return true
 }
 
 var (

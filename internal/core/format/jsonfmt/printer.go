@@ -21,13 +21,15 @@ type Printer struct {
 	root                     layout
 	times                    *format.Times
 	keepNulls, pretty, ascii bool
+	hasPatterns              bool
 }
 
 // layout is a type, with the names of its fields ready to be copied.
 type layout struct {
 	kind  data.Kind
 	scale int
-	label string // of a struct's field: ,"name":
+	label string           // of a struct's field: ,"name":
+	short [shortLabel]byte // the start of the label
 	parts []layout
 }
 
@@ -36,18 +38,32 @@ func newLayout(t data.Type) layout {
 	for _, field := range t.Fields() {
 		part := newLayout(field.Type)
 		part.label = "," + string(jsontoken.AppendQuoted(nil, []byte(field.Name))) + ":"
+		copy(part.short[:], part.label)
 		l.parts = append(l.parts, part)
 	}
 	return l
 }
 
+const shortLabel = 16
+
+// appendLabel copies a short label in one move.
+func (l *layout) appendLabel(dst []byte) []byte {
+	if size := len(dst); len(l.label) <= shortLabel && cap(dst)-size >= shortLabel {
+		*(*[shortLabel]byte)(dst[size : size+shortLabel]) = l.short
+		return dst[:size+len(l.label)]
+	}
+	return append(dst, l.label...)
+}
+
 // NewPrinter returns a printer with the options of to_json. Faults in those are left in opts.
 func NewPrinter(t data.Type, opts *options.Set, zone *time.Location) *Printer {
-	return &Printer{
+	p := &Printer{
 		root: newLayout(t), times: format.ReadTimes(opts, zone, format.Printing),
 		keepNulls: !opts.Bool("ignoreNullFields", true), pretty: opts.Bool("pretty", false),
 		ascii: opts.Bool("writeNonAsciiCharacterAsCodePoint", false),
 	}
+	p.hasPatterns = p.times.HasPatterns()
+	return p
 }
 
 // NewRowPrinter returns a printer of rows that writes NULL fields too, as ignoreNullFields=false does.
@@ -64,7 +80,14 @@ func (p *Printer) AppendValue(dst []byte, v *vector.Vector, i int) []byte {
 func (p *Printer) AppendRow(dst []byte, columns []*vector.Vector, i int) []byte {
 	start := len(dst)
 	for c, column := range columns {
-		dst = p.field(dst, &p.root.parts[c], column, i)
+		switch l := &p.root.parts[c]; {
+		case column.IsNull(i):
+			dst = p.field(dst, l, column, i)
+		case l.kind == data.KindString:
+			dst = jsontoken.AppendQuoted(l.appendLabel(dst), column.Bytes(i))
+		default:
+			dst = p.value(l.appendLabel(dst), l, column, i)
+		}
 	}
 	return p.restyle(enclose(dst, start, '{', '}'), start)
 }
@@ -91,9 +114,9 @@ func enclose(buf []byte, start int, opener, closer byte) []byte {
 func (p *Printer) field(dst []byte, l *layout, v *vector.Vector, i int) []byte {
 	switch {
 	case !v.IsNull(i):
-		return p.value(append(dst, l.label...), l, v, i)
+		return p.value(l.appendLabel(dst), l, v, i)
 	case p.keepNulls:
-		return append(append(dst, l.label...), "null"...)
+		return append(l.appendLabel(dst), "null"...)
 	}
 	return dst
 }
@@ -110,8 +133,10 @@ func (p *Printer) value(dst []byte, l *layout, v *vector.Vector, i int) []byte {
 	switch l.kind {
 	case data.KindString:
 		return jsontoken.AppendQuoted(dst, v.Bytes(i))
-	case data.KindTinyInt, data.KindSmallInt, data.KindInt, data.KindBigInt:
-		return strconv.AppendInt(dst, v.Int64(i), 10)
+	case data.KindBigInt:
+		return format.AppendInt(dst, vector.Values[int64](v)[i])
+	case data.KindTinyInt, data.KindSmallInt, data.KindInt:
+		return format.AppendInt(dst, v.Int64(i))
 	case data.KindDouble:
 		return jsontoken.AppendDouble(dst, vector.Values[float64](v)[i])
 	case data.KindFloat:
@@ -147,7 +172,7 @@ func (p *Printer) value(dst []byte, l *layout, v *vector.Vector, i int) []byte {
 		}
 		return enclose(dst, start, '{', '}')
 	}
-	if p.times.HasPatterns() {
+	if p.hasPatterns {
 		return quoteFrom(p.times.Append(dst, v, i), start)
 	}
 	return append(p.times.Append(append(dst, '"'), v, i), '"')

@@ -46,7 +46,7 @@ func (r *reader) Splittable() bool {
 
 func (r *reader) NewDecoder(columns []int) format.Decoder {
 	d := &decoder{reader: r, chunk: vector.NewChunk(format.Select(r.schema, columns)), refusal: r.CheckColumns(columns)}
-	d.parser.settings, d.parser.scanner.Dialect = r.settings, r.dialect
+	d.parser.settings, d.parser.scanner.Dialect, d.parser.scanner.InFile = r.settings, r.dialect, r.verbatim
 	d.parser.lines = !r.multiLine && r.separator == nil
 	d.root, d.corrupt = newRoot(format.Select(r.schema, columns), d.chunk.Columns, func(i int) bool { return columns[i] == r.Corrupt })
 	return d

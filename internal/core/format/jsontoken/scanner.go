@@ -53,6 +53,9 @@ type scope struct {
 // Scanner reads one text after another. The zero value reads standard JSON.
 type Scanner struct {
 	Dialect
+	// InFile says that an unknown word takes the byte after it along, as it does when Spark reads a file.
+	InFile bool
+
 	src        []byte
 	pos, start int
 	token      Token

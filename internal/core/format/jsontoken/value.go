@@ -2,6 +2,7 @@ package jsontoken
 
 import (
 	"bytes"
+	"math/bits"
 	"strconv"
 	"unicode/utf16"
 	"unicode/utf8"
@@ -64,7 +65,10 @@ func (s *Scanner) readWord() (Token, error) {
 		}
 		return End, s.fail("NaN and the infinities need the option allowNonNumericNumbers")
 	}
-	return s.failAfter("a word is not a JSON value")
+	if s.InFile {
+		s.pos = min(s.pos+1, len(s.src))
+	}
+	return End, s.fail("a word is not a JSON value")
 }
 
 func (s *Scanner) skipDigits() int {
@@ -144,15 +148,22 @@ func (s *Scanner) readString(quote byte) error {
 		case c >= utf8.RuneSelf:
 			r, size := utf8.DecodeRune(s.src[s.pos-1:])
 			if r == utf8.RuneError && size == 1 {
-				if c >= 0xC0 && c < 0xF8 {
-					s.pos = min(s.pos+1, len(s.src))
-				}
+				s.skipBrokenRune(c)
 				return s.fail("the text is not UTF-8 (set the option encoding)")
 			}
 			s.pos += size - 1
 		}
 	}
 	return errEarlyEnd
+}
+
+// skipBrokenRune consumes the bytes that a lead byte announces, up to and with the first that is wrong.
+func (s *Scanner) skipBrokenRune(lead byte) {
+	for left := bits.LeadingZeros8(^lead) - 1; left > 0 && lead < 0xF8 && s.pos < len(s.src); left-- {
+		if s.pos++; utf8.RuneStart(s.src[s.pos-1]) {
+			return
+		}
+	}
 }
 
 func (s *Scanner) readEscape(out []byte) ([]byte, error) {

@@ -93,7 +93,7 @@ func AppendDouble(dst []byte, x float64) []byte {
 	if math.IsNaN(x) || math.IsInf(x, 0) {
 		return append(numfmt.AppendDouble(append(dst, '"'), x), '"')
 	}
-	return numfmt.AppendDouble(dst, x)
+	return format.AppendDouble(dst, x)
 }
 
 // ParseFloat returns the value of the text of an Integer or a Float, rounded to 32 or 64 bits.

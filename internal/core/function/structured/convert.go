@@ -15,7 +15,11 @@ import (
 )
 
 // parsing returns the kernel of a reader's parser, which sees to NULLs itself.
-func parsing(newParser func() func(in, out *vector.Vector) error) func() expr.Kernel {
+// A fault is one that Spark reports only when it evaluates the call.
+func parsing(newParser func() func(in, out *vector.Vector) error, fault error) func() expr.Kernel {
+	if fault != nil {
+		return function.EachRow(func([]*vector.Vector, int, *vector.Vector) error { return fault })
+	}
 	return func() expr.Kernel {
 		parse := newParser()
 		return func(args []*vector.Vector, _ int, out *vector.Vector) error { return parse(args[0], out) }
@@ -44,6 +48,16 @@ func checkMode(c *function.Call, mode format.Mode) error {
 	return sqlerr.New("PARSE_MODE_UNSUPPORTED", "`%s` cannot drop rows. Set `mode` to PERMISSIVE or FAILFAST.", c.Name)
 }
 
+func checkFlat(fields data.Schema) error {
+	for _, field := range fields {
+		if !csvfmt.IsFlat(field.Type) {
+			return sqlerr.New("UNSUPPORTED_DATATYPE",
+				"`from_csv` cannot read the field `%s` as %s. Read it as STRING.", field.Name, cast.SQL(field.Type))
+		}
+	}
+	return nil
+}
+
 func isDocument(t data.Type) bool { return cast.IsNested(t) || t.Kind() == data.KindVariant }
 
 func bindFromJSON(c *function.Call) (*expr.Expr, error) {
@@ -59,10 +73,7 @@ func bindFromJSON(c *function.Call) (*expr.Expr, error) {
 			"the keys of a JSON object are strings, but the schema is %s. Use MAP<STRING, …>.", cast.SQL(t))
 	}
 	reader, err := jsonfmt.NewValueReader(t, opts.Set, c.Env.Zone)
-	if err = cmp.Or(err, checkMode(c, reader.Mode)); err != nil {
-		return nil, err
-	}
-	e, err := opts.strict(t, parsing(reader.NewParser))
+	e, err := opts.strict(t, parsing(reader.NewParser, cmp.Or(err, checkMode(c, reader.Mode))))
 	if err == nil && t.Kind() == data.KindMap {
 		e.Render = func([]string) string { return "entries" }
 	}
@@ -78,17 +89,8 @@ func bindFromCSV(c *function.Call) (*expr.Expr, error) {
 		return nil, sqlerr.New("INVALID_SCHEMA.NON_STRUCT_TYPE",
 			"`from_csv` reads a struct, but its schema is %s. Name the fields, as in 'id INT'.", cast.SQL(t))
 	}
-	for _, field := range t.Fields() {
-		if !csvfmt.IsFlat(field.Type) {
-			return nil, sqlerr.New("UNSUPPORTED_DATATYPE",
-				"`from_csv` cannot read the field `%s` as %s. Read it as STRING.", field.Name, cast.SQL(field.Type))
-		}
-	}
 	reader, err := csvfmt.NewValueReader(t.Fields(), opts.Set, c.Env.Zone)
-	if err = cmp.Or(err, checkMode(c, reader.Mode)); err != nil {
-		return nil, err
-	}
-	return opts.strict(t, parsing(reader.NewParser))
+	return opts.strict(t, parsing(reader.NewParser, cmp.Or(err, checkMode(c, reader.Mode), checkFlat(t.Fields()))))
 }
 
 func bindToJSON(c *function.Call) (*expr.Expr, error) {
@@ -96,7 +98,7 @@ func bindToJSON(c *function.Call) (*expr.Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !isDocument(c.Args[0].Type) {
+	if !isDocument(c.Args[0].Type) && c.Args[0].Type.Kind() != data.KindNull {
 		return nil, sqlerr.New("DATATYPE_MISMATCH.INVALID_JSON_SCHEMA",
 			"`to_json` writes a struct, array, map or variant, but `%s` is %s. Wrap it in struct(…).", c.Args[0], cast.SQL(c.Args[0].Type))
 	}
@@ -125,7 +127,11 @@ func bindToCSV(c *function.Call) (*expr.Expr, error) {
 			for f := range fields {
 				fields[f] = args[0].Child(f)
 			}
-			out.EndBytes(printer.AppendRow(out.BeginBytes(), fields, i))
+			if record := printer.AppendRow(out.BeginBytes(), fields, i); len(record) > len(out.BeginBytes()) {
+				out.EndBytes(record)
+			} else {
+				out.AppendNull()
+			}
 			return nil
 		})
 	})

@@ -15,7 +15,7 @@ func parseSchema(text string) (data.Type, error) {
 	if json.Valid([]byte(text)) {
 		var t jsonType
 		if err := json.Unmarshal([]byte(text), &t); err != nil {
-			return data.Null, sqlerr.New("INVALID_SCHEMA.PARSE_ERROR", "the schema is JSON, but not a type as Spark writes it: %v. Write it in DDL, as in 'id INT'.", err)
+			return data.Null, sqlerr.New("PARSE_SYNTAX_ERROR", "the schema is JSON, but not a type as Spark writes it: %v. Write it in DDL, as in 'id INT'.", err)
 		}
 		return t.Type, nil
 	}
@@ -29,7 +29,7 @@ func parseSchema(text string) (data.Type, error) {
 // withoutPlace drops the place of an error in a string's text, so that it gets that of the call.
 func withoutPlace(err error, text string) error {
 	if known, ok := errors.AsType[*sqlerr.Error](err); ok {
-		return sqlerr.New(known.Class, "in the type %q: %s", text, known.Message)
+		return sqlerr.New("PARSE_SYNTAX_ERROR", "in the type %q: %s", text, known.Message)
 	}
 	return err
 }

@@ -1,0 +1,181 @@
+package format_test
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/sparkline/sparkline/internal/core/format"
+	"github.com/sparkline/sparkline/internal/core/options"
+	"github.com/sparkline/sparkline/internal/core/vector"
+)
+
+type settings = map[string]string
+
+func TestFailFastNamesTheRecord(t *testing.T) {
+	for _, c := range []struct {
+		format, before, record string
+		options                settings
+	}{
+		{"json", "\xEF\xBB\xBF{\"v\":1}\r\n\n", `{"v":"x"}`, settings{}},
+		{"json", strings.Repeat("{\"v\":1}\n", 3000), "{\n" + strings.Repeat("{}\n", 30), settings{}},
+		{"csv", "k,v\na,1\n", "b,x", settings{"header": "true"}},
+		{"csv", "\"a\r\nb\",1\r\n\r\n", "b,x\r\n", settings{"multiLine": "true"}},
+		{"csv", "\xE9\xE9,1\n", "b", settings{"encoding": "ISO-8859-1"}},
+		{"csv", "\xFF\xFEa\x00,\x001\x00\n\x00", "b\x00", settings{"encoding": "UTF-16"}},
+	} {
+		c.options["mode"] = "FAILFAST"
+		_, _, err := fileCase{Format: c.format, Schema: "k STRING, v INT", Options: c.options}.read(t, []byte(c.before+c.record))
+		if record, ok := errors.AsType[*format.RecordError](err); !ok || record.Offset != len(c.before) {
+			t.Errorf("%s %v: got %#v, want offset %d", c.format, c.options, err, len(c.before))
+		}
+	}
+}
+
+func TestBlocksGiveTheRowsOfTheWholeFile(t *testing.T) {
+	for name, lines := range map[string][2]string{"json": {`{"k":"é","v":%d}`, `{"v":"%d"}`}, "csv": {"é,%d", "%d"}} {
+		c := fileCase{Format: name, Schema: "k STRING, v INT, _corrupt_record STRING"}
+		var blocks [][]byte
+		for i := range 5000 {
+			blocks = append(blocks, fmt.Appendf(nil, lines[i%10/9]+"\r\n", i))
+		}
+		whole, malformed, err := c.read(t, bytes.Join(blocks, nil))
+		if err != nil || len(whole) != 5000 || malformed != 500 {
+			t.Fatalf("%s: %d rows, %d malformed, error %v", name, len(whole), malformed, err)
+		}
+		if split, _, _ := c.read(t, blocks...); !slices.Equal(split, whole) {
+			t.Errorf("%s: the rows depend on the blocks", name)
+		}
+	}
+}
+
+func TestHugeArrayComesInChunks(t *testing.T) {
+	c := fileCase{Format: "json", Schema: "v INT", Options: settings{"multiLine": "true"}}
+	rows, _, err := c.read(t, []byte("["+strings.Repeat("{\"v\":1},\n", 9999)+`{"v":2}]`))
+	if err != nil || len(rows) != 10000 || rows[9999] != `{"v":2}` {
+		t.Errorf("%d rows, error %v", len(rows), err)
+	}
+}
+
+func TestSplittable(t *testing.T) {
+	for _, c := range []struct {
+		format  string
+		options settings
+		want    bool
+	}{
+		{"json", nil, true}, {"csv", settings{"encoding": "latin1", "lineSep": "\n"}, true}, {"text", nil, true},
+		{"json", settings{"multiLine": "true"}, false}, {"csv", settings{"encoding": "UTF-16"}, false},
+		{"csv", settings{"lineSep": ";"}, false}, {"text", settings{"wholetext": "true"}, false},
+	} {
+		reader, err := readers[c.format](mustSchema(t, "v STRING"), options.New(c.options), time.UTC)
+		if err != nil || reader.Splittable() != c.want {
+			t.Errorf("%s %v: error %v, want splittable %v", c.format, c.options, err, c.want)
+		}
+	}
+}
+
+func TestBadOptionsAreRefusedByName(t *testing.T) {
+	for name, value := range (settings{
+		"mode": "lenient", "timeZone": "Mars", "dateFormat": "yyyy-bb", "locale": "de-DE", "encoding": "EBCDIC", "lineSep": "",
+		"sep": `\x`, "quote": "''", "escape": "é", "header": "yes", "unescapedQuoteHandling": "SKIP_VALUE", "divider": ";",
+	}) {
+		_, _, err := fileCase{Format: "csv", Schema: "v INT", Options: settings{name: value}}.read(t)
+		if fault, ok := errors.AsType[*options.Error](err); !ok || fault.Option != name {
+			t.Errorf("%s=%q: got %v", name, value, err)
+		}
+	}
+}
+
+// FuzzCSV checks that any bytes give whole rows, whatever the punctuation.
+func FuzzCSV(f *testing.F) {
+	f.Add([]byte("a,1,2024-01-01\r\n\"b\"\"\\\" x\",,\n\"open"), ",", `\`, false)
+	f.Add([]byte("\xEF\xBB\xBF\"a\nb\" ||1||\r"), "||", `"`, true)
+	f.Fuzz(func(t *testing.T, file []byte, sep, escape string, flag bool) {
+		on := fmt.Sprint(flag)
+		c := fileCase{Format: "csv", Schema: "k STRING, v DECIMAL(5,1), t TIMESTAMP, _corrupt_record STRING",
+			Options: settings{"sep": sep, "escape": escape, "multiLine": on, "ignoreLeadingWhiteSpace": on}}
+		if _, _, err := c.read(t, file); err != nil {
+			if _, refused := errors.AsType[*options.Error](err); !refused && len(file) < 20480 {
+				t.Fatal(err)
+			}
+		}
+	})
+}
+
+const orderSchema = "order_id BIGINT, email STRING, sku STRING, country STRING, status STRING, quantity INT, unit_price DOUBLE, ts TIMESTAMP"
+
+func orders(layout string) (block []byte) {
+	for i := 0; len(block) < 512<<10; i++ {
+		n := i * 2654435761 % 1000003
+		block = fmt.Appendf(block, layout+"\n", 4000000+i, n, []string{"example.org", "mail.example.net"}[n%2], n%50000,
+			[]string{"paid", "shipped", "cancelled"}[n%3], 1+n%5, float64(n%2000)/4, n%60, n%1000)
+	}
+	return block
+}
+
+var orderBlocks = map[string][]byte{
+	"json": orders(`{"order_id":%d,"email":"User%d@%s","sku":"sku-%d","country":"de","status":"%s","quantity":%d,"unit_price":%v,"ts":"2024-01-01T00:03:%02d.%03dZ"}`),
+	"csv":  orders(`%d,User%d@%s,sku-%d,de,%s,%d,%v,2024-01-01T00:03:%02d.%03dZ`),
+}
+
+func orderDecoder(t testing.TB, name string, columns []int) format.Decoder {
+	reader, err := readers[name](mustSchema(t, orderSchema), options.New(settings{"mode": "FAILFAST"}), time.UTC)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return reader.NewDecoder(columns)
+}
+
+func discard(*vector.Chunk) error { return nil }
+
+func TestDecodingAllocatesNothingForARow(t *testing.T) {
+	for name, block := range orderBlocks {
+		decoder := orderDecoder(t, name, allColumns(mustSchema(t, orderSchema)))
+		if count := testing.AllocsPerRun(2, func() { _, _ = decoder.Decode(block, true, discard) }); count > 5 {
+			t.Errorf("%s: %v allocations for a block", name, count)
+		}
+	}
+}
+
+func BenchmarkDecode(b *testing.B) {
+	for _, name := range []string{"json", "csv"} {
+		for _, columns := range [][]int{allColumns(mustSchema(b, orderSchema)), {2, 6}} {
+			b.Run(fmt.Sprintf("%s/%d_columns", name, len(columns)), func(b *testing.B) {
+				decoder := orderDecoder(b, name, columns)
+				b.SetBytes(int64(len(orderBlocks[name])))
+				for b.Loop() {
+					if _, err := decoder.Decode(orderBlocks[name], true, discard); err != nil {
+						b.Fatal(err)
+					}
+				}
+			})
+		}
+	}
+}
+
+func BenchmarkEncode(b *testing.B) {
+	schema := mustSchema(b, orderSchema)
+	rows := vector.NewChunk(schema)
+	_, err := orderDecoder(b, "json", allColumns(schema)).Decode(orderBlocks["json"], true, func(chunk *vector.Chunk) error {
+		rows.AppendRange(chunk, 0, chunk.Rows)
+		return nil
+	})
+	if err != nil {
+		b.Fatal(err)
+	}
+	for _, name := range []string{"json", "csv"} {
+		b.Run(name, func(b *testing.B) {
+			writer, _ := writers[name](schema, options.New(nil), time.UTC)
+			encoder := writer.NewEncoder()
+			var out []byte
+			for b.Loop() {
+				out, _ = encoder.AppendRows(out[:0], rows)
+			}
+			b.SetBytes(int64(len(out)))
+		})
+	}
+}

@@ -1,0 +1,145 @@
+package format_test
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/sparkline/sparkline/engine/data"
+	"github.com/sparkline/sparkline/internal/core/format"
+	"github.com/sparkline/sparkline/internal/core/format/csvfmt"
+	"github.com/sparkline/sparkline/internal/core/format/jsonfmt"
+	"github.com/sparkline/sparkline/internal/core/format/textfmt"
+	"github.com/sparkline/sparkline/internal/core/options"
+	"github.com/sparkline/sparkline/internal/core/sqlerr"
+	"github.com/sparkline/sparkline/internal/core/sqlparse"
+	"github.com/sparkline/sparkline/internal/core/vector"
+)
+
+var (
+	readers = map[string]format.NewReaderFunc{"json": jsonfmt.NewReader, "csv": csvfmt.NewReader, "text": textfmt.NewReader}
+	writers = map[string]format.NewWriterFunc{"json": jsonfmt.NewWriter, "csv": csvfmt.NewWriter, "text": textfmt.NewWriter}
+)
+
+// fileCase is described in testdata/record.py.
+type fileCase struct {
+	About, Format, Schema, File string
+	Options                     map[string]string
+	Select, Rows                []string
+	Writes                      bool
+	Error                       *string
+}
+
+func mustSchema(t testing.TB, ddl string) data.Schema {
+	schema, err := sqlparse.Schema(ddl)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return schema
+}
+
+func allColumns(schema data.Schema) (columns []int) {
+	for i := range schema {
+		columns = append(columns, i)
+	}
+	return columns
+}
+
+// read returns the rows of the blocks of a file, as JSON.
+func (c fileCase) read(t testing.TB, blocks ...[]byte) (rows []string, malformed int64, err error) {
+	schema, opts := mustSchema(t, c.Schema), options.New(c.Options)
+	reader, err := readers[c.Format](schema, opts, time.UTC)
+	if err = errors.Join(err, opts.Check(c.Format)); err != nil {
+		return nil, 0, err
+	}
+	var columns []int
+	for _, name := range c.Select {
+		columns = append(columns, schema.Index(name))
+	}
+	if c.Select == nil {
+		columns = allColumns(schema)
+	}
+	printer := jsonfmt.NewPrinter(data.StructOf(format.Select(schema, columns)...), options.New(nil), time.UTC)
+	decoder := reader.NewDecoder(columns)
+	for i, block := range blocks {
+		count, err := decoder.Decode(block, i == 0, func(chunk *vector.Chunk) error {
+			if chunk.Rows == 0 || chunk.Rows > 2*vector.ChunkRows ||
+				slices.ContainsFunc(chunk.Columns, func(v *vector.Vector) bool { return v.Len() != chunk.Rows }) {
+				t.Fatalf("a chunk of %d rows is empty, huge or ragged", chunk.Rows)
+			}
+			for row := range chunk.Rows {
+				rows = append(rows, string(printer.AppendRow(nil, chunk.Columns, row)))
+			}
+			return nil
+		})
+		if malformed += count; err != nil {
+			return rows, malformed, err
+		}
+	}
+	return rows, malformed, nil
+}
+
+func (c fileCase) write(t *testing.T) (file []byte, err error) {
+	schema, opts := mustSchema(t, c.Schema), options.New(c.Options)
+	writer, err := writers[c.Format](schema, opts, time.UTC)
+	if err = errors.Join(err, opts.Check(c.Format)); err != nil {
+		return nil, err
+	}
+	input, err := jsonfmt.NewReader(schema, options.New(nil), time.UTC)
+	if err != nil {
+		t.Fatal(err)
+	}
+	encoder := writer.NewEncoder()
+	file = encoder.AppendHeader(nil)
+	_, err = input.NewDecoder(allColumns(schema)).Decode([]byte(strings.Join(c.Rows, "\n")), true, func(chunk *vector.Chunk) (err error) {
+		file, err = encoder.AppendRows(file, chunk)
+		return err
+	})
+	return file, err
+}
+
+func (c fileCase) bytes() (file []byte) {
+	for _, r := range c.File {
+		file = append(file, byte(r))
+	}
+	return file
+}
+
+func TestFilesAsSpark(t *testing.T) {
+	text, err := os.ReadFile("testdata/files.jsonl")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for line := range bytes.Lines(text) {
+		var c fileCase
+		if err := json.Unmarshal(line, &c); err != nil {
+			t.Fatal(err)
+		}
+		t.Run(c.Format+"/"+c.About, func(t *testing.T) {
+			var err error
+			file, rows := c.bytes(), c.Rows
+			if c.Writes {
+				file, err = c.write(t)
+			} else {
+				rows, _, err = c.read(t, file)
+			}
+			switch {
+			case c.Error != nil:
+				if err == nil || !strings.HasPrefix(sqlerr.Class(err), *c.Error) {
+					t.Errorf("got error %v, want class %q", err, *c.Error)
+				}
+			case err != nil:
+				t.Errorf("got error %v, want %q", err, c.Rows)
+			case !bytes.Equal(file, c.bytes()):
+				t.Errorf("wrote\n%q, want\n%q", file, c.bytes())
+			case !slices.Equal(rows, c.Rows):
+				t.Errorf("read\n%s\nwant\n%s", strings.Join(rows, "\n"), strings.Join(c.Rows, "\n"))
+			}
+		})
+	}
+}
