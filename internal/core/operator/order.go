@@ -1,6 +1,7 @@
 package operator
 
 import (
+	"bytes"
 	"slices"
 
 	"github.com/sparkline/sparkline/internal/core/expr"
@@ -118,8 +119,10 @@ func (l *limit) FinishTasks() (int, int64) { return 1, 1 }
 func (l *limit) Finisher(Link) func(int) error {
 	return func(int) error {
 		store, slot := l.counter()
-		store.SetValue(slot, 0, appendInt64(nil, l.seen))
-		l.updated.Store(1)
+		if count := appendInt64(nil, l.seen); !bytes.Equal(count, store.Value(slot)) {
+			store.SetValue(slot, 0, count)
+			l.updated.Store(min(1, l.seen))
+		}
 		return nil
 	}
 }
