@@ -2,7 +2,6 @@ package engine
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -216,10 +215,10 @@ func cutRefreshInterval(options optionSet) (time.Duration, optionSet, error) {
 	}
 	interval, err := sparkconf.ParseDuration(text)
 	if err == nil && interval == 0 {
-		err = fmt.Errorf("it must be above zero; leave it out to read the table once")
+		err = sqlerr.New("", "It must be above zero. Leave it out to read the table once.")
 	}
 	if err != nil {
-		return 0, nil, optionError(name, "", "The option `%s` is wrong: %w.", name, err)
+		return 0, nil, optionError(name, "", "The option `%s` is wrong. %w", name, err)
 	}
 	return interval, rest, nil
 }

@@ -25,10 +25,12 @@ type batch struct {
 func (m *microBatch) newBatch() *batch {
 	b := &batch{microBatch: m}
 	b.report = reporter.Batch{
-		Outcome:   reporter.OutcomeIdle,
-		Sources:   make([]reporter.Source, len(m.streams)),
-		Sink:      reporter.Sink{Name: m.Sink.Name, Description: m.output.description},
-		Watermark: m.watermark(),
+		Outcome: reporter.OutcomeIdle,
+		Sources: make([]reporter.Source, len(m.streams)),
+		Sink:    reporter.Sink{Name: m.Sink.Name, Description: m.output.description},
+	}
+	if m.hasRun { // as in Spark, an idle report repeats only what this run has seen
+		b.report.Watermark = m.watermark()
 	}
 	for i, s := range m.streams {
 		start := offsetJSON(m.committed.Sources[i])
@@ -61,6 +63,7 @@ func (b *batch) run(ctx context.Context) error {
 		return nil
 	}
 
+	b.report.Watermark = b.watermark()
 	if b.replay == nil {
 		b.Reporter.SetStatusMessage(reporter.StatusWritingOffsets)
 		if err := b.phase(ctx, reporter.WALCommit, b.walCommit); err != nil {

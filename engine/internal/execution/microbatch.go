@@ -125,6 +125,7 @@ func (m *microBatch) trigger(ctx context.Context) (reporter.Outcome, error) {
 }
 
 // needsNoDataBatch reports whether state has work to do although no source has new rows.
+// Spark asks the run's last batch, so there is none before a run has had data or a replay.
 func (m *microBatch) needsNoDataBatch(nowMs int64) bool {
 	return m.Settings.NoDataBatches && m.hasRun &&
 		m.Flow.NeedsBatch(m.committed.BatchWatermarkMs, m.watermarks.globalMs, nowMs)

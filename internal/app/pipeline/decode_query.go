@@ -84,7 +84,7 @@ func (d *decoder) duration(node *yaml.Node, what string, fallback time.Duration)
 	}
 	duration, err := sparkconf.ParseDuration(text.Value)
 	if err != nil {
-		d.fail(text.Position, "%s is wrong: %v", what, err)
+		d.fail(text.Position, "%s is wrong. %v", what, err)
 	}
 	return duration
 }

@@ -1,13 +1,13 @@
 package sparkconf
 
 import (
-	"fmt"
 	"math"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/sparkline/sparkline/internal/core/datetime"
+	"github.com/sparkline/sparkline/internal/core/sqlerr"
 )
 
 const day = 24 * time.Hour
@@ -33,11 +33,11 @@ func ParseDuration(text string) (time.Duration, error) {
 	const longest = 100 * 365 * day
 	interval, err := datetime.ParseInterval(text)
 	if err != nil {
-		return 0, fmt.Errorf("%w Write an interval such as \"10 seconds\"", err)
+		return 0, err
 	}
 	micros := float64(interval.Days)*float64(day.Microseconds()) + float64(interval.Micros)
 	if interval.Months != 0 || micros < 0 || micros > float64(longest.Microseconds()) {
-		return 0, fmt.Errorf("the interval %q must be from 0 to 100 years long, and written in weeks or smaller units", text)
+		return 0, sqlerr.New("", "The interval %q is negative, over 100 years, or of no fixed length. Write it in weeks or smaller units.", text)
 	}
 	return time.Duration(micros) * time.Microsecond, nil
 }

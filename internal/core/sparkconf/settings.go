@@ -90,6 +90,9 @@ func Parse(values map[string]string) (*Settings, error) {
 		StopActiveRunOnRestart:      r.flag(StopActiveRunKey, true),
 		StopTimeout:                 r.duration(StopTimeoutKey, 0),
 	}
+	// The file connectors read these two from Values.
+	r.flag("spark.sql.files.ignoreMissingFiles", false)
+	r.text("spark.sql.files.maxRecordsPerFile", "")
 	if _, set := values[streaming+"pollingDelay"]; set {
 		s.PollingDelay = max(s.PollingDelay, time.Microsecond)
 	}
@@ -103,7 +106,7 @@ func Parse(values map[string]string) (*Settings, error) {
 	}
 
 	for _, key := range slices.Sorted(maps.Keys(values)) {
-		if slices.Contains(r.known, key) || slices.Contains(connectorKeys, key) {
+		if slices.Contains(r.known, key) {
 			continue
 		}
 		if err := checkUnused(key, strings.TrimSpace(values[key]), r.known); err != nil {

@@ -10,9 +10,6 @@ import (
 
 const sqlPrefix = "spark.sql."
 
-// connectorKeys are read by connectors, from Settings.Values.
-var connectorKeys = []string{}
-
 // fixedValues holds, less sqlPrefix, the keys that change Spark's answers and of which the engine
 // has only the default. A legacy key that is not listed is fixed at false.
 var fixedValues = map[string]string{
@@ -29,8 +26,6 @@ var fixedValues = map[string]string{
 	"decimalOperations.allowPrecisionLoss":        "true",
 	"files.ignoreCorruptFiles":                    "false",
 	"files.ignoreInvalidPartitionPaths":           "false",
-	"files.ignoreMissingFiles":                    "false",
-	"files.maxRecordsPerFile":                     "0",
 	"function.concatBinaryAsString":               "false",
 	"function.eltOutputAsString":                  "false",
 	"geospatial.enabled":                          "false",
@@ -84,7 +79,7 @@ func checkUnused(key, value string, honoured []string) error {
 		return sqlerr.New("", "The setting %s=%s is not supported: it would change the results, and the engine always behaves as with %s. Remove it.", key, value, fixed)
 	}
 
-	meaningful := slices.Concat(honoured, connectorKeys)
+	meaningful := slices.Clone(honoured)
 	for name := range maps.Keys(fixedValues) {
 		meaningful = append(meaningful, sqlPrefix+name)
 	}

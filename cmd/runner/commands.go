@@ -1,0 +1,100 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"runtime"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sparkline/sparkline/internal/app/runner"
+)
+
+// execute runs a command line in the given surroundings, and returns the exit status.
+func execute(ctx context.Context, args []string, settings runner.Settings) int {
+	settings.Version, settings.Formats, settings.Serve = buildVersion(), formats, runner.ServeMetrics
+	root := &cobra.Command{
+		Use:           "runner",
+		Short:         "Sparkline runs streaming SQL with Spark's semantics, and shows where each trigger's time goes.",
+		Version:       settings.Version,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetFlagErrorFunc(flagError)
+	addLogFlags(root, &settings)
+	root.AddCommand(runCommand(&settings), validateCommand(&settings), explainCommand(&settings), versionCommand(&settings))
+	root.SetArgs(args)
+	root.SetOut(settings.Stdout)
+	root.SetErr(settings.Stderr)
+
+	err := root.ExecuteContext(ctx)
+	if err != nil {
+		runner.Report(settings, err)
+	}
+	return runner.ExitStatus(err)
+}
+
+func runCommand(settings *runner.Settings) *cobra.Command {
+	command := &cobra.Command{
+		Use:   "run PIPELINE",
+		Short: "Run a pipeline's queries",
+		Long: `Run a pipeline's queries, once all of them are found valid.
+
+The first SIGINT or SIGTERM stops them after the batch in flight; a second exits at once.
+Exit status: 0 done or stopped, 1 a query failed while running, 2 refused before any started.`,
+		Args: onePipeline,
+		RunE: func(command *cobra.Command, args []string) error {
+			workload, err := runner.Load(args[0], settings.Env)
+			if err != nil {
+				return err
+			}
+			return runner.Run(command.Context(), *settings, workload)
+		},
+	}
+	addPipelineFlags(command, settings)
+	addRunFlags(command, settings)
+	return command
+}
+
+func validateCommand(settings *runner.Settings) *cobra.Command {
+	var asJSON bool
+	command := &cobra.Command{
+		Use:   "validate PIPELINE",
+		Short: "Check a pipeline's file, queries and checkpoints, and start nothing",
+		Args:  onePipeline,
+		RunE:  func(_ *cobra.Command, args []string) error { return runner.Validate(*settings, args[0], asJSON) },
+	}
+	command.Flags().BoolVar(&asJSON, "json", false, "print each query's columns as a line of JSON")
+	addPipelineFlags(command, settings)
+	return command
+}
+
+func explainCommand(settings *runner.Settings) *cobra.Command {
+	command := &cobra.Command{
+		Use:   "explain PIPELINE",
+		Short: "Print each query's plan, and what bounds its state",
+		Args:  onePipeline,
+		RunE:  func(_ *cobra.Command, args []string) error { return runner.Explain(*settings, args[0]) },
+	}
+	addPipelineFlags(command, settings)
+	return command
+}
+
+func versionCommand(settings *runner.Settings) *cobra.Command {
+	return &cobra.Command{
+		Use:   "version",
+		Short: "Print the version",
+		Args:  cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			_, err := fmt.Fprintf(settings.Stdout, "sparkline %s (%s %s/%s)\n", settings.Version, runtime.Version(), runtime.GOOS, runtime.GOARCH)
+			return err
+		},
+	}
+}
+
+func onePipeline(command *cobra.Command, args []string) error {
+	if len(args) != 1 {
+		return fmt.Errorf("%s takes one pipeline file, and got %d arguments. Usage: %s", command.Name(), len(args), command.UseLine())
+	}
+	return nil
+}

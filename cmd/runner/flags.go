@@ -1,0 +1,77 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/sparkline/sparkline/internal/app/runner"
+	"github.com/sparkline/sparkline/internal/core/sqlerr"
+)
+
+func addLogFlags(root *cobra.Command, settings *runner.Settings) {
+	flags := root.PersistentFlags()
+	flags.Var(&choice{value: "text", words: []string{"text", "json"}, apply: func(word string) { settings.JSONLogs = word == "json" }},
+		"log-format", "the form of the logs on standard error")
+	flags.Var(&choice{value: "info", words: []string{"debug", "info", "warn", "error"}, apply: func(word string) { _ = settings.LogLevel.UnmarshalText([]byte(word)) }},
+		"log-level", "the least level that is logged")
+}
+
+// addPipelineFlags adds the flags that change what a pipeline file means.
+func addPipelineFlags(command *cobra.Command, settings *runner.Settings) {
+	command.Flags().Var(&choice{words: []string{"available-now"}, apply: func(string) { settings.AvailableNow = true }},
+		"trigger", "replace every query's trigger: process what is there, then exit")
+	// The value is never echoed: a connection string may hold a token.
+	engine := command.Flags().String("engine", "embedded", "where the queries run; only embedded is supported")
+	command.PreRunE = func(*cobra.Command, []string) error {
+		switch {
+		case strings.HasPrefix(*engine, "sc://"):
+			return errors.New("--engine sc://…: running on a Spark cluster through Spark Connect is not supported. Leave the flag out to use the embedded engine")
+		case *engine != "embedded":
+			return errors.New("--engine must be `embedded`")
+		}
+		return nil
+	}
+}
+
+// addRunFlags adds the flags of any command that calls runner.Run.
+func addRunFlags(command *cobra.Command, settings *runner.Settings) {
+	flags := command.Flags()
+	flags.StringVar(&settings.ProgressLog, "progress-log", "", "append a line of Spark's progress JSON for each batch to this `file`")
+	flags.StringVar(&settings.Listen, "listen", "127.0.0.1:9464", "serve HTTP at this `address`, or not if it is off")
+}
+
+// choice is a flag that takes one of some words.
+type choice struct {
+	value string
+	words []string
+	apply func(word string)
+}
+
+func (c *choice) String() string { return c.value }
+
+func (c *choice) Type() string { return strings.Join(c.words, "|") }
+
+func (c *choice) Set(word string) error {
+	if !slices.Contains(c.words, strings.ToLower(word)) {
+		return errors.New("there is no such value." + sqlerr.Suggest(word, c.words))
+	}
+	c.value = strings.ToLower(word)
+	c.apply(c.value)
+	return nil
+}
+
+// flagError offers the nearest flag for an unknown one.
+func flagError(command *cobra.Command, err error) error {
+	unknown, ok := errors.AsType[*pflag.NotExistError](err)
+	if !ok {
+		return err
+	}
+	var names []string
+	command.Flags().VisitAll(func(flag *pflag.Flag) { names = append(names, "--"+flag.Name) })
+	return fmt.Errorf("%w.%s", err, sqlerr.Suggest("--"+unknown.GetSpecifiedName(), names))
+}

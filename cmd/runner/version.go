@@ -1,0 +1,16 @@
+package main
+
+import "runtime/debug"
+
+// version is set for a release, with -ldflags "-X main.version=v1.2.3".
+var version string
+
+func buildVersion() string {
+	if version != "" {
+		return version
+	}
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}

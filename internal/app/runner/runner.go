@@ -1,0 +1,162 @@
+// Package runner runs a set of streaming queries as a process: it builds them from a pipeline
+// file, wires their telemetry and logs, and follows each one's policy on failure.
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+
+	"github.com/prometheus/client_golang/prometheus"
+	sdktrace "go.opentelemetry.io/otel/sdk/trace"
+
+	"github.com/sparkline/sparkline/engine"
+	"github.com/sparkline/sparkline/engine/connector"
+	"github.com/sparkline/sparkline/internal/app/pipeline"
+	"github.com/sparkline/sparkline/reporter"
+)
+
+// ListenOff is the value of Settings.Listen that serves nothing.
+const ListenOff = "off"
+
+// Settings is the process's surroundings and flags.
+type Settings struct {
+	Stdout, Stderr io.Writer
+	Env            pipeline.Environment
+	Version        string
+	// Formats returns the connectors, with the console sink writing to stdout.
+	Formats func(stdout io.Writer) []connector.Format
+
+	JSONLogs bool
+	LogLevel slog.Level
+	// AvailableNow replaces every query's trigger.
+	AvailableNow bool
+	// ProgressLog is a file that gets a line for each batch, or empty.
+	ProgressLog string
+
+	// Listen is the address for Serve, or ListenOff.
+	Listen string
+	// Serve starts the HTTP server, once the queries are validated and before any starts.
+	// The result is closed after they have ended.
+	Serve func(Service) (io.Closer, error)
+	// Observers and SpanProcessors join the standard ones, for what Serve shows.
+	Observers      []reporter.Observer
+	SpanProcessors []sdktrace.SpanProcessor
+}
+
+// Service is what a server may know of the running process. Its functions are safe from any goroutine.
+type Service struct {
+	Listen   string
+	Logger   *slog.Logger
+	Registry *prometheus.Registry
+	// Queries returns the latest run, active or ended, of each query that has started, in the order of the jobs.
+	Queries func() []*engine.StreamingQuery
+	// Ready reports whether every query has recovered and runs, or has finished its work.
+	Ready func() bool
+}
+
+// Job is a query that is ready to start.
+type Job struct {
+	Writer engine.DataStreamWriter
+	// OnFailure is pipeline.Exit if it is zero.
+	OnFailure pipeline.FailurePolicy
+	// Locate gives an error of the query its place in a file. It may be nil.
+	Locate func(error) error
+	// Bounded marks a query whose trigger ends it.
+	Bounded bool
+}
+
+func (j Job) locate(err error) error {
+	if j.Locate == nil || err == nil {
+		return err
+	}
+	return j.Locate(err)
+}
+
+// Workload is a set of queries, and the session's part in them.
+type Workload struct {
+	Conf map[string]string
+	// Redact removes secrets from logs and errors. It may be nil.
+	Redact func(string) string
+	// Prepare builds the jobs, and starts none.
+	Prepare func(*engine.Session) ([]Job, error)
+}
+
+// failure is an error that came after a query had started.
+type failure struct{ error }
+
+func (f failure) Unwrap() error { return f.error }
+
+// ExitStatus returns 0 for nil, 1 if a query failed while running, and 2 if nothing was started.
+func ExitStatus(err error) int {
+	if _, running := errors.AsType[failure](err); running {
+		return 1
+	} else if err != nil {
+		return 2
+	}
+	return 0
+}
+
+// Run validates all the workload's queries, starts them, and returns when all have ended.
+// The end of ctx stops them after their batches in flight, which is no error.
+func Run(ctx context.Context, settings Settings, workload Workload) (err error) {
+	screen := newScreen(settings.Stderr)
+	logger := newLogger(screen, settings, workload.Redact)
+	telemetry, err := startTelemetry(ctx, settings, logger)
+	if err != nil {
+		return err
+	}
+	defer func() {
+		if closeErr := telemetry.close(context.WithoutCancel(ctx)); closeErr != nil {
+			err = errors.Join(err, failure{closeErr})
+		}
+	}()
+
+	bar := &progressBar{screen: screen}
+	settings.Stdout = screen.share(settings.Stdout)
+	observers := append(telemetry.observers(), eventLog{logger: logger}, bar)
+	jobs, err := prepare(settings, workload, logger, engine.WithObservers(append(observers, settings.Observers...)...))
+	if err != nil {
+		return err
+	}
+
+	supervisor := newSupervisor(jobs, logger)
+	if settings.Listen != ListenOff {
+		server, err := settings.Serve(Service{
+			Listen: settings.Listen, Logger: logger, Registry: telemetry.registry,
+			Queries: supervisor.queries, Ready: supervisor.ready,
+		})
+		if err != nil {
+			return fmt.Errorf("cannot listen on %s: %w. Give --listen another address, or `off`", settings.Listen, err)
+		}
+		defer server.Close()
+	}
+	if err := telemetry.openProgressLog(settings.ProgressLog); err != nil {
+		return err
+	}
+	if screen.terminal && !settings.JSONLogs && supervisor.bounded() {
+		defer bar.show(supervisor.queries)()
+	}
+	return supervisor.run(ctx)
+}
+
+// prepare builds the jobs and validates them all.
+func prepare(settings Settings, workload Workload, logger *slog.Logger, options ...engine.Option) ([]Job, error) {
+	session := engine.NewSession(append(options,
+		engine.WithConf(workload.Conf), engine.WithLogger(logger), engine.WithRedactor(workload.Redact),
+		engine.WithFormats(settings.Formats(settings.Stdout)...))...)
+	jobs, err := workload.Prepare(session)
+	if err != nil {
+		return nil, err
+	}
+	var errs []error
+	for i := range jobs {
+		if settings.AvailableNow {
+			jobs[i].Writer, jobs[i].Bounded = jobs[i].Writer.Trigger(engine.AvailableNow()), true
+		}
+		errs = append(errs, jobs[i].locate(jobs[i].Writer.Validate()))
+	}
+	return jobs, errors.Join(errs...)
+}
