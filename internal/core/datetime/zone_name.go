@@ -74,7 +74,7 @@ func appendZoneName(dst []byte, instant int64, zone *time.Location, full, generi
 	}
 	for i := range zoneFamilies {
 		f := &zoneFamilies[i]
-		short, standardOffset, summer := f.standard, offset, offset > f.offsetMinutes*60
+		short, standardOffset, summer := f.standard, offset, offset == f.offsetMinutes*60+3600
 		if summer {
 			short, standardOffset = f.summer, offset-3600
 		}
