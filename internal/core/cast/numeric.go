@@ -60,8 +60,25 @@ func eachRow[R vector.Fixed](c conversion, convert func(in *vector.Vector, i int
 	}
 }
 
+// eachValue is eachRow for a source of fixed width.
 func eachValue[A, R vector.Fixed](c conversion, convert func(A) (R, fault)) Converter {
-	return eachRow(c, func(in *vector.Vector, i int) (R, fault) { return convert(vector.Values[A](in)[i]) })
+	return func(in, out *vector.Vector) error {
+		out.Resize(in.Len())
+		out.AddNulls(in)
+		results := vector.Values[R](out)
+		for i, value := range vector.Values[A](in) {
+			if in.IsNull(i) {
+				continue
+			}
+			var why fault
+			if results[i], why = convert(value); why != fine {
+				if err := c.fail(why, in, i, out); err != nil {
+					return err
+				}
+			}
+		}
+		return nil
+	}
 }
 
 func unless(ok bool, why fault) fault {

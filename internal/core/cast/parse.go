@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"math"
+	"unicode"
 
 	"github.com/sparkline/sparkline/engine/data"
 	"github.com/sparkline/sparkline/internal/core/decimal"
@@ -112,7 +113,11 @@ func parseWholePart(text []byte) (int64, bool) {
 }
 
 func (c conversion) parseDecimal(in *vector.Vector, i int) (decimal.Num, fault) {
-	n, err := decimal.Parse(numfmt.Trim(in.Bytes(i)), c.to.Precision(), c.to.Scale())
+	text := numfmt.Trim(in.Bytes(i))
+	n, err := decimal.Parse(text, c.to.Precision(), c.to.Scale())
+	if errors.Is(err, decimal.ErrSyntax) && bytes.ContainsFunc(text, func(r rune) bool { return asciiDigit(r) != r }) {
+		n, err = decimal.Parse(bytes.Map(asciiDigit, text), c.to.Precision(), c.to.Scale())
+	}
 	switch {
 	case err == nil:
 		return n, fine
@@ -122,4 +127,16 @@ func (c conversion) parseDecimal(in *vector.Vector, i int) (decimal.Num, fault) 
 		return n, tooPrecise
 	}
 	return n, malformed
+}
+
+// asciiDigit replaces another script's digit, which Java reads in a decimal.
+func asciiDigit(r rune) rune {
+	if r <= unicode.MaxASCII || r > math.MaxUint16 || !unicode.IsDigit(r) {
+		return r
+	}
+	zero := r
+	for unicode.IsDigit(zero - 1) {
+		zero--
+	}
+	return '0' + (r-zero)%10
 }

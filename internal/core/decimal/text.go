@@ -84,10 +84,10 @@ func Parse(text []byte, precision, scale int) (Num, error) {
 	switch whole := n.count - n.scale; {
 	case !ok:
 		return Num{}, ErrSyntax
+	case max(n.count, 1)-n.scale > MaxPrecision:
+		return Num{}, ErrRange
 	case n.count == 0:
 		return Num{}, nil
-	case whole > MaxPrecision:
-		return Num{}, ErrRange
 	case whole > precision-scale:
 		return Num{}, ErrPrecision
 	}

@@ -1,14 +1,16 @@
-// Package numfmt prints and parses numbers as Java does, without allocating.
+// Package numfmt prints and parses numbers as Java does.
 package numfmt
 
 import (
 	"bytes"
 	"math"
+	"math/big"
+	"math/bits"
 	"strconv"
 )
 
-// AppendDouble writes x as Java 17's Double.toString does, except for the few numbers (some powers
-// of two, and some between 1e21 and 1e26) where that has a needless or wrong last digit, as Java 19 has not.
+// AppendDouble writes x as Java 17's Double.toString does, except for a few numbers
+// near 1e25, whose last digit Java 17 rounds the wrong way.
 func AppendDouble(dst []byte, x float64) []byte { return appendFloat(dst, x, 64) }
 
 // AppendFloat is AppendDouble for Float.toString.
@@ -50,7 +52,49 @@ func significantDigits(buffer []byte, x float64, bitSize int) (digits []byte, ex
 	mark := bytes.IndexByte(text, 'e')
 	power, _ := ParseInt(text[mark+1:])
 	text[1] = text[0]
-	return text[1:mark], int(power)
+	digits, exponent = text[1:mark], int(power)
+	if fraction, _ := math.Frexp(x); fraction == 0.5 || bitSize == 64 && isMidpoint(digits, exponent) {
+		return cautiousDigits(buffer, x, bitSize, exponent)
+	}
+	return digits, exponent
+}
+
+// isMidpoint reports whether a number lies exactly between two doubles.
+func isMidpoint(digits []byte, exponent int) bool {
+	digits = bytes.TrimRight(digits, "0")
+	value, _ := ParseInt(digits)
+	odd, zeros := uint64(value)>>bits.TrailingZeros64(uint64(value)), exponent+1-len(digits)
+	for ; zeros > 0 && bits.Len64(odd) <= 54; zeros-- {
+		odd *= 5
+	}
+	return zeros == 0 && bits.Len64(odd) == 54
+}
+
+// cautiousDigits serves the rare numbers for which Java 17 shuns the shortest form. It
+// takes the fewest digits that lie strictly within half the smaller gap to a neighbour.
+func cautiousDigits(buffer []byte, x float64, bitSize, exponent int) ([]byte, int) {
+	gap := x - math.Nextafter(x, 0)
+	if bitSize == 32 {
+		gap = x - float64(math.Nextafter32(float32(x), 0))
+	}
+	exact, margin := new(big.Rat).SetFloat64(x), new(big.Rat).SetFloat64(gap)
+	margin.Quo(margin, big.NewRat(2, 1))
+	if gap == math.SmallestNonzeroFloat64 || bitSize == 32 && gap == math.SmallestNonzeroFloat32 { // taken to shrink, as at other powers of two
+		margin.Quo(margin, big.NewRat(2, 1))
+	}
+	for last := exponent - 1; ; last-- {
+		unit, _ := new(big.Rat).SetString("1e" + strconv.Itoa(last))
+		units := new(big.Rat).Quo(exact, unit)
+		nearest, _ := new(big.Rat).SetString(units.FloatString(0))
+		if units.Denom().Cmp(big.NewInt(2)) == 0 && nearest.Num().Bit(0) == 1 { // a tie goes to the even digit
+			nearest.Sub(nearest, big.NewRat(1, 1))
+		}
+		miss := new(big.Rat).Mul(nearest, unit)
+		if miss.Abs(miss.Sub(miss, exact)).Cmp(margin) < 0 {
+			digits := nearest.Num().Append(buffer, 10)
+			return bytes.TrimRight(digits, "0"), last + len(digits) - 1
+		}
+	}
 }
 
 // integerDigits keeps more digits than the shortest form has: Java 17 rounds away

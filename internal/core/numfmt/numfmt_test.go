@@ -11,7 +11,7 @@ func TestAppend(t *testing.T) {
 	for x, want := range map[float64]string{
 		0: "0.0", -1.5: "-1.5", 9999999: "9999999.0", 1e7: "1.0E7", 0.001: "0.001", 0.00099: "9.9E-4", 12345678.5: "1.23456785E7",
 		math.MaxFloat64: "1.7976931348623157E308", math.SmallestNonzeroFloat64: "4.9E-324", 1 << 63: "9.223372036854776E18",
-		math.Inf(-1): "-Infinity", math.NaN(): "NaN",
+		2e23: "1.9999999999999998E23", math.Inf(-1): "-Infinity", math.NaN(): "NaN",
 	} {
 		if got := string(AppendDouble([]byte("x"), x)); got != "x"+want {
 			t.Errorf("double %v: got %s, want x%s", x, got, want)

@@ -4,6 +4,7 @@ package arithmetic
 import (
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/sparkline/sparkline/engine/data"
 	"github.com/sparkline/sparkline/internal/core/cast"
@@ -69,6 +70,7 @@ func (op operator) bind(c *function.Call) (*expr.Expr, error) {
 	if !op.takesRemainder() && slices.ContainsFunc(c.Args, isTemporal) {
 		return temporal.Arithmetic(c, string(op), mode == cast.OrNull)
 	}
+	swallows := mode == cast.OrNull && (!cast.IsNumeric(c.Args[0].Type) || !cast.IsNumeric(c.Args[1].Type))
 	promoteStrings(c, mode)
 	if !op.coerce(c) {
 		if op == quotient {
@@ -85,7 +87,35 @@ func (op operator) bind(c *function.Call) (*expr.Expr, error) {
 	if op.divides() {
 		e.Kernel, e.Lazy = nil, o.divisorFirst
 	}
+	if swallows {
+		return nullOnError(e), nil
+	}
 	return e, nil
+}
+
+// nullOnError gives NULL for a row on which e or an operand fails, as a try_ function does unless it gets two numbers.
+func nullOnError(e *expr.Expr) *expr.Expr {
+	lenient := *e
+	lenient.Kernel, lenient.Detail = nil, "null on error"
+	lenient.Lazy = func(c *expr.Compiler, args []*expr.Expr) expr.Evaluator {
+		whole, out, row := c.Compile(e.WithArgs(args)), vector.New(e.Type), make([]int32, 1)
+		single := sync.OnceValue(func() expr.PartialEvaluator { return c.CompilePartial(e.WithArgs(args)) })
+		return func(in *vector.Chunk) (*vector.Vector, error) {
+			if values, err := whole(in); err == nil {
+				return values, nil
+			}
+			out.Reset()
+			for row[0] = 0; int(row[0]) < in.Rows; row[0]++ {
+				if value, err := single()(in, row); err == nil {
+					out.AppendFrom(value, 0)
+				} else {
+					out.AppendNull()
+				}
+			}
+			return out, nil
+		}
+	}
+	return &lenient
 }
 
 // promoteStrings reads a string operand as a number.

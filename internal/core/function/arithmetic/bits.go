@@ -121,9 +121,6 @@ func bindBitCount(c *function.Call) (*expr.Expr, error) {
 }
 
 func bindBitGet(c *function.Call) (*expr.Expr, error) {
-	if c.Args[0].Type.Kind() == data.KindString && c.Env.ANSI {
-		c.Args[0] = cast.Coerce(c.Env, c.Args[0], data.Int)
-	}
 	if err := cmp.Or(coerceIntegral(c), c.CoerceArg(1, data.Int)); err != nil {
 		return nil, err
 	}

@@ -211,7 +211,11 @@ func bindRaiseError(c *function.Call) (*expr.Expr, error) {
 	if err := c.Coerce(data.String); err != nil {
 		return nil, err
 	}
-	return c.Expr(data.Null, func() expr.Kernel { return raise }), nil
+	e := c.Expr(data.Null, func() expr.Kernel { return raise })
+	e.Render = func(args []string) string {
+		return "raise_error(USER_RAISED_EXCEPTION, map(errorMessage, " + args[0] + "))"
+	}
+	return e, nil
 }
 
 func raise(args []*vector.Vector, rows int, _ *vector.Vector) error {

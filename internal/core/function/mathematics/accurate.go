@@ -10,6 +10,20 @@ func asin(x float64) float64 { return math.Atan2(x, math.Sqrt((1-x)*(1+x))) }
 
 func acos(x float64) float64 { return math.Atan2(math.Sqrt((1-x)*(1+x)), x) }
 
+func exp(x float64) float64 {
+	if x > 709 {
+		return math.Exp(x-1) * math.E
+	}
+	return math.Exp(x)
+}
+
+func ln(x float64) float64 {
+	if x < 0x1p-1022 {
+		return math.Log(x*0x1p54) - 54*math.Ln2
+	}
+	return math.Log(x)
+}
+
 // hyperbolic extends sinh or cosh to the arguments for which only exp(x) overflows.
 func hyperbolic(f func(float64) float64) func(float64) float64 {
 	return func(x float64) float64 {
@@ -22,12 +36,9 @@ func hyperbolic(f func(float64) float64) func(float64) float64 {
 
 // log10 is exact for the powers of ten.
 func log10(x float64) float64 {
-	result := math.Log10(x)
+	result := ln(x) / math.Ln10
 	if whole := math.Round(result); math.Abs(result-whole) < 1e-9 && math.Pow10(int(whole)) == x {
 		return whole
-	}
-	if x > 0.5 && x < 2 {
-		return math.Log(x) / math.Ln10
 	}
 	return result
 }

@@ -20,7 +20,7 @@ func Definitions() []function.Definition {
 		constant("e", math.E, "Returns Euler's number."),
 		unary(math.Sqrt, "Returns the square root.", "sqrt"),
 		unary(math.Cbrt, "Returns the cube root.", "cbrt"),
-		unary(math.Exp, "Returns e to the power x.", "exp"),
+		unary(exp, "Returns e to the power x.", "exp"),
 		unary(math.Expm1, "Returns exp(x) - 1.", "expm1"),
 		unary(math.Sin, "Returns the sine of x radians.", "sin"),
 		unary(math.Cos, "Returns the cosine of x radians.", "cos"),
@@ -41,9 +41,9 @@ func Definitions() []function.Definition {
 		unary(func(x float64) float64 { return x * (math.Pi / 180) }, "Converts degrees to radians.", "radians"),
 		unary(math.RoundToEven, "Returns the nearest whole DOUBLE, and the even one in a tie.", "rint"),
 		define(bindSignum, 1, 1, "signum(x)", "Returns -1.0, 0.0 or 1.0, by the sign of a number or interval.", "signum", "sign"),
-		logarithm(math.Log, 0, "Returns the natural logarithm, or NULL unless x is positive.", "ln"),
+		logarithm(ln, 0, "Returns the natural logarithm, or NULL unless x is positive.", "ln"),
 		logarithm(log10, 0, "Returns the logarithm to base 10, or NULL unless x is positive.", "log10"),
-		logarithm(func(x float64) float64 { return math.Log(x) / math.Ln2 }, 0, "Returns the logarithm to base 2, or NULL unless x is positive.", "log2"),
+		logarithm(func(x float64) float64 { return ln(x) / math.Ln2 }, 0, "Returns the logarithm to base 2, or NULL unless x is positive.", "log2"),
 		logarithm(math.Log1p, -1, "Returns ln(1 + x).", "log1p"),
 		define(bindLog, 1, 2, "log([base, ]x)", "Returns the logarithm to a base, by default e, or NULL unless both are positive.", "log"),
 		binary(power, "power(x, y)", "Returns x to the power y.", "power", "pow"),
@@ -120,7 +120,7 @@ func bindLog(c *function.Call) (*expr.Expr, error) {
 		base.Name = "E()"
 		c.Args = []*expr.Expr{base, c.Args[0]}
 	}
-	return ofDoubles(above(0, function.Map2(func(base, x float64) float64 { return math.Log(x) / math.Log(base) })))(c)
+	return ofDoubles(above(0, function.Map2(func(base, x float64) float64 { return ln(x) / ln(base) })))(c)
 }
 
 func bindSignum(c *function.Call) (*expr.Expr, error) {

@@ -26,7 +26,7 @@ func random(t data.Type, draw func(source *rand.Rand, out *vector.Vector)) binde
 			return nil, err
 		}
 		e := c.Expr(t, nil)
-		e.Random = true
+		e.Random, e.Render = true, nil
 		e.Lazy = func(c *expr.Compiler, _ []*expr.Expr) expr.Evaluator {
 			generator, out := new(rand.ChaCha8), vector.New(t)
 			source := rand.New(generator)

@@ -94,17 +94,13 @@ func roundTowardScale(c *function.Call, mode decimal.Rounding) (*expr.Expr, erro
 	switch {
 	case err != nil:
 		return nil, err
-	case scale == nil:
-		return nil, sqlerr.New("NON_FOLDABLE_ARGUMENT", "the scale of `%s` must be a constant, but is `%s`. Give a number.", c.Name, c.Args[1])
-	case scale.Kind() != data.KindInt || scale.IsNull(0):
-		return nil, sqlerr.New("INVALID_PARAMETER_VALUE.INTEGER", "the scale of `%s` must be an INT other than NULL, but is `%s`. Give a whole number.", c.Name, c.Args[1])
+	case scale == nil || scale.Kind() != data.KindInt || scale.IsNull(0):
+		return nil, sqlerr.New("NON_FOLDABLE_ARGUMENT", "the scale of `%s` must be a constant INT, but is `%s`. Give a whole number.", c.Name, c.Args[1])
 	}
 	if c.CoerceArg(0, cast.DecimalFor(c.Args[0].Type)) != nil {
 		return nil, c.WrongType(0, "a number")
 	}
-	e := rounding{mode, scaleOf(scale)}.call(c)
-	e.Render = function.Named(c.Canonical)
-	return e, nil
+	return rounding{mode, scaleOf(scale)}.call(c), nil
 }
 
 func (r rounding) call(c *function.Call) *expr.Expr {

@@ -2,15 +2,20 @@ package predicate
 
 import (
 	"math"
+	"slices"
 
 	"github.com/sparkline/sparkline/engine/data"
 	"github.com/sparkline/sparkline/internal/core/cast"
+	"github.com/sparkline/sparkline/internal/core/decimal"
 	"github.com/sparkline/sparkline/internal/core/expr"
 	"github.com/sparkline/sparkline/internal/core/function"
 	"github.com/sparkline/sparkline/internal/core/vector"
 )
 
 func bindComparison(c *function.Call) (*expr.Expr, error) {
+	if settled := roundDecimalLiteral(c); settled != nil {
+		return settled, nil
+	}
 	if err := coerceComparison(c); err != nil {
 		return nil, err
 	}
@@ -42,6 +47,34 @@ func bindComparison(c *function.Call) (*expr.Expr, error) {
 	}))
 	e.Render = function.Infix(symbol)
 	return e, nil
+}
+
+// roundDecimalLiteral turns a DECIMAL literal that an integer is ordered against into a BIGINT.
+// If it lies beyond every BIGINT, the result is the constant that Spark gives, even for NULL.
+func roundDecimalLiteral(c *function.Call) *expr.Expr {
+	at := slices.IndexFunc(c.Args, func(e *expr.Expr) bool {
+		return e.Op == expr.OpLiteral && e.Type.Kind() == data.KindDecimal && !e.Value.IsNull(0)
+	})
+	if at < 0 || !cast.IsIntegral(c.Args[1-at].Type) || c.Canonical == "=" || c.Canonical == "<=>" {
+		return nil
+	}
+	value, scale := vector.Values[decimal.Num](c.Args[at].Value)[0], c.Args[at].Type.Scale()
+	bound := func(mode decimal.Rounding) (int64, bool) {
+		whole, _ := decimal.Round(value, scale, 0, mode)
+		return decimal.Int64(whole)
+	}
+	floor, floorFits := bound(decimal.Floor)
+	ceiling, ceilingFits := bound(decimal.Ceiling)
+	isUpperLimit, inclusive := (c.Canonical[0] == '<') == (at == 1), len(c.Canonical) == 2
+	switch {
+	case !floorFits || !ceilingFits:
+		return expr.Fixed(data.Boolean, isUpperLimit == (value.Sign() > 0))
+	case isUpperLimit == inclusive:
+		c.Args[at] = expr.Fixed(data.BigInt, floor)
+	default:
+		c.Args[at] = expr.Fixed(data.BigInt, ceiling)
+	}
+	return nil
 }
 
 func nullSafe(compare comparison) expr.Kernel {
@@ -86,7 +119,7 @@ func comparisonType(c *function.Call, a, b data.Type) (data.Type, bool) {
 	case a.Kind() == data.KindString && b.Kind() == data.KindDecimal:
 		return data.Double, true
 	case a.Kind() == data.KindString:
-		return b, b.Kind() != data.KindCalendarInterval
+		return b, !cast.IsInterval(b)
 	case a.Kind() == data.KindBoolean && cast.IsNumeric(b):
 		return b, c.Canonical == "=" || c.Canonical == "<=>"
 	}
@@ -112,6 +145,8 @@ func comparer(t data.Type) comparison {
 		return compareFloats[float64]
 	case data.KindString, data.KindBinary:
 		return compareStrings
+	case data.KindDecimal:
+		return compareDecimals
 	}
 	switch vector.Width(t) {
 	case 1:
@@ -182,6 +217,20 @@ func compareStrings(test relation, a, b *vector.Vector, results []bool) {
 	case lessOrEqual:
 		for i := range results {
 			results[i] = a.View(i) <= b.View(i)
+		}
+	}
+}
+
+func compareDecimals(test relation, left, right *vector.Vector, results []bool) {
+	a, b := vector.Values[decimal.Num](left)[:len(results)], vector.Values[decimal.Num](right)[:len(results)]
+	for i := range results {
+		switch test {
+		case equal:
+			results[i] = a[i] == b[i]
+		case less:
+			results[i] = a[i].Less(b[i])
+		case lessOrEqual:
+			results[i] = !b[i].Less(a[i])
 		}
 	}
 }
