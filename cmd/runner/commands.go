@@ -7,12 +7,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sparkline/sparkline/internal/app/demo"
 	"github.com/sparkline/sparkline/internal/app/runner"
 )
 
 // execute runs a command line in the given surroundings, and returns the exit status.
 func execute(ctx context.Context, args []string, settings runner.Settings) int {
-	settings.Version, settings.Formats, settings.Serve = buildVersion(), formats, runner.ServeMetrics
+	settings.Version, settings.Formats = buildVersion(), formats
 	root := &cobra.Command{
 		Use:           "runner",
 		Short:         "Sparkline runs streaming SQL with Spark's semantics, and shows where each trigger's time goes.",
@@ -22,7 +23,7 @@ func execute(ctx context.Context, args []string, settings runner.Settings) int {
 	}
 	root.SetFlagErrorFunc(flagError)
 	addLogFlags(root, &settings)
-	root.AddCommand(runCommand(&settings), validateCommand(&settings), explainCommand(&settings), versionCommand(&settings))
+	root.AddCommand(runCommand(&settings), demoCommand(&settings), validateCommand(&settings), explainCommand(&settings), versionCommand(&settings))
 	root.SetArgs(args)
 	root.SetOut(settings.Stdout)
 	root.SetErr(settings.Stderr)
@@ -52,6 +53,21 @@ Exit status: 0 done or stopped, 1 a query failed while running, 2 refused before
 		},
 	}
 	addPipelineFlags(command, settings)
+	addRunFlags(command, settings)
+	return command
+}
+
+func demoCommand(settings *runner.Settings) *cobra.Command {
+	command := &cobra.Command{
+		Use:   "demo",
+		Short: "Run a windowed query over made-up orders, and show it on the page",
+		Long: `Run a windowed query each second over a made-up stream of orders, with bursts,
+late rows and malformed rows, until stopped. It needs no file, server or network.`,
+		Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			return runner.Run(command.Context(), *settings, demo.Workload())
+		},
+	}
 	addRunFlags(command, settings)
 	return command
 }

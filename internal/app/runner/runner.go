@@ -9,13 +9,11 @@ import (
 	"io"
 	"log/slog"
 
-	"github.com/prometheus/client_golang/prometheus"
-	sdktrace "go.opentelemetry.io/otel/sdk/trace"
-
 	"github.com/sparkline/sparkline/engine"
 	"github.com/sparkline/sparkline/engine/connector"
 	"github.com/sparkline/sparkline/internal/app/pipeline"
-	"github.com/sparkline/sparkline/reporter"
+	"github.com/sparkline/sparkline/internal/core/sparkconf"
+	"github.com/sparkline/sparkline/internal/app/server"
 )
 
 // ListenOff is the value of Settings.Listen that serves nothing.
@@ -36,25 +34,9 @@ type Settings struct {
 	// ProgressLog is a file that gets a line for each batch, or empty.
 	ProgressLog string
 
-	// Listen is the address for Serve, or ListenOff.
+	// Listen is the address of the HTTP server, or ListenOff.
 	Listen string
-	// Serve starts the HTTP server, once the queries are validated and before any starts.
-	// The result is closed after they have ended.
-	Serve func(Service) (io.Closer, error)
-	// Observers and SpanProcessors join the standard ones, for what Serve shows.
-	Observers      []reporter.Observer
-	SpanProcessors []sdktrace.SpanProcessor
-}
-
-// Service is what a server may know of the running process. Its functions are safe from any goroutine.
-type Service struct {
-	Listen   string
-	Logger   *slog.Logger
-	Registry *prometheus.Registry
-	// Queries returns the latest run, active or ended, of each query that has started, in the order of the jobs.
-	Queries func() []*engine.StreamingQuery
-	// Ready reports whether every query has recovered and runs, or has finished its work.
-	Ready func() bool
+	Server server.Options
 }
 
 // Job is a query that is ready to start.
@@ -116,23 +98,19 @@ func Run(ctx context.Context, settings Settings, workload Workload) (err error) 
 
 	bar := &progressBar{screen: screen}
 	settings.Stdout = screen.share(settings.Stdout)
-	observers := append(telemetry.observers(), eventLog{logger: logger}, bar)
-	jobs, err := prepare(settings, workload, logger, engine.WithObservers(append(observers, settings.Observers...)...))
+	history := new(server.History)
+	observers := append(telemetry.observers(), eventLog{logger: logger}, bar, history)
+	jobs, err := prepare(settings, workload, logger, engine.WithObservers(observers...))
 	if err != nil {
 		return err
 	}
 
 	supervisor := newSupervisor(jobs, logger)
-	if settings.Listen != ListenOff {
-		server, err := settings.Serve(Service{
-			Listen: settings.Listen, Logger: logger, Registry: telemetry.registry,
-			Queries: supervisor.queries, Ready: supervisor.ready,
-		})
-		if err != nil {
-			return fmt.Errorf("cannot listen on %s: %w. Give --listen another address, or `off`", settings.Listen, err)
-		}
-		defer server.Close()
+	stopServing, err := serve(settings, logger, telemetry.registry, history, supervisor)
+	if err != nil {
+		return err
 	}
+	defer stopServing()
 	if err := telemetry.openProgressLog(settings.ProgressLog); err != nil {
 		return err
 	}
@@ -145,6 +123,8 @@ func Run(ctx context.Context, settings Settings, workload Workload) (err error) 
 // prepare builds the jobs and validates them all.
 func prepare(settings Settings, workload Workload, logger *slog.Logger, options ...engine.Option) ([]Job, error) {
 	session := engine.NewSession(append(options,
+		// Two of the jobs that share a checkpoint are a mistake, not a restart.
+		engine.WithConf(map[string]string{sparkconf.StopActiveRunKey: "false"}),
 		engine.WithConf(workload.Conf), engine.WithLogger(logger), engine.WithRedactor(workload.Redact),
 		engine.WithFormats(settings.Formats(settings.Stdout)...))...)
 	jobs, err := workload.Prepare(session)

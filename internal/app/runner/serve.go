@@ -1,24 +1,34 @@
 package runner
 
 import (
-	"io"
-	"net"
-	"net/http"
-	"time"
+	"errors"
+	"log/slog"
 
-	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/sparkline/sparkline/internal/app/server"
 )
 
-// ServeMetrics is a Settings.Serve that offers /metrics alone.
-func ServeMetrics(service Service) (io.Closer, error) {
-	listener, err := net.Listen("tcp", service.Listen)
+// serve starts the HTTP server over the supervisor's queries, unless it is off.
+func serve(settings Settings, logger *slog.Logger, metrics prometheus.Gatherer, history *server.History, jobs *supervisor) (stop func(), err error) {
+	if settings.Listen == ListenOff {
+		if settings.Server != (server.Options{}) {
+			return nil, errors.New("--pprof and --web.config.file need the HTTP server, and --listen is off. Give --listen an address, or leave them out")
+		}
+		return func() {}, nil
+	}
+	running, err := server.Start(server.Config{
+		Options: settings.Server, Listen: settings.Listen, Version: settings.Version,
+		Logger: logger, Gatherer: metrics, History: history, Ready: jobs.ready,
+		Queries: func() (queries []server.Query) {
+			for _, query := range jobs.queries() {
+				queries = append(queries, query)
+			}
+			return queries
+		},
+	})
 	if err != nil {
 		return nil, err
 	}
-	routes := http.NewServeMux()
-	routes.Handle("GET /metrics", promhttp.HandlerFor(service.Registry, promhttp.HandlerOpts{EnableOpenMetrics: true}))
-	server := &http.Server{Handler: routes, ReadHeaderTimeout: 10 * time.Second}
-	go func() { _ = server.Serve(listener) }()
-	service.Logger.Info("serving metrics", "url", "http://"+listener.Addr().String()+"/metrics")
-	return server, nil
+	return func() { _ = running.Close() }, nil
 }

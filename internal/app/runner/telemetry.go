@@ -34,7 +34,7 @@ func startTelemetry(ctx context.Context, settings Settings, logger *slog.Logger)
 		return nil, err
 	}
 	t.otel, err = otel.Setup(ctx, otel.Config{
-		ServiceVersion: settings.Version, Gatherer: t.registry, SpanProcessors: settings.SpanProcessors,
+		ServiceVersion: settings.Version, Gatherer: t.registry,
 		Console: settings.Stderr, Logger: logger,
 	})
 	return t, err

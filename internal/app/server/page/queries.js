@@ -1,0 +1,79 @@
+// The list of queries, and the chosen one's heading and headline figures.
+import { el } from "./dom.js";
+import { bytes, count, duration, exact, instant, percent, plural, quantile, sum } from "./format.js";
+import { health, label, watermark } from "./model.js";
+
+const pill = (kind, text) => el(`span.pill.${kind}`, {}, text);
+
+export function processView({ list, offline, paused }) {
+  if (offline) return pill("failed", "no answer");
+  if (!list) return null;
+  return [paused ? pill("stopped", "page paused") : list.ready ? pill("running", "ready") : pill("overdue", "not ready"), el("span.version", {}, list.version)];
+}
+
+export function queriesView({ list, query: chosen }) {
+  if (!list?.queries.length) return null;
+  const link = (query) =>
+    el(`a.${health(query)}`, { href: `#${new URLSearchParams({ query: label(query) })}`, "aria-current": query.id === chosen?.id && "page", title: label(query) },
+      el("span.name", {}, label(query)),
+      el("span.note", {}, health(query), health(query) === "running" && query.lastProgress && ` · ${count(query.lastProgress.inputRowsPerSecond)} rows/s`));
+  return [el("h2", {}, "Queries"), list.queries.map(link)];
+}
+
+function triggerText({ trigger, triggerIntervalMs }) {
+  if (trigger !== "processingTime") return trigger;
+  return triggerIntervalMs ? `every ${duration(triggerIntervalMs)}` : "back to back";
+}
+
+export function summaryView({ list, query, batches }) {
+  const now = Date.parse(list.now);
+  const since = (time) => duration(Math.max(1, Math.round((now - Date.parse(time)) / 1000)) * 1000);
+  const last = batches.findLast((batch) => batch.outcome !== "failed");
+  const facts = [
+    `${query.sources.join(", ")} → ${query.sink}`,
+    `${query.outputMode} mode`,
+    triggerText(query),
+    query.endedAt ? `ended ${since(query.endedAt)} ago` : query.startedAt && `up ${since(query.startedAt)}`,
+    last ? `last batch ${since(last.start)} ago` : null,
+    query.restarts > 0 ? plural(query.restarts, "restart") : null,
+  ];
+  return [
+    el("div.heading", {},
+      el("h1", { title: `id ${query.id}\nrun ${query.runId}` }, label(query)),
+      pill(health(query), health(query)),
+      el("span.note", {}, query.state === "failed" ? "" : query.status.message)),
+    el("p.facts", {}, facts.filter(Boolean).map((fact) => el("span", {}, fact))),
+    el("dl.tiles", {}, tiles(query, batches, last, now).map(([name, value, note]) =>
+      el("div.card", {}, el("dt", {}, name), el("dd.figure", {}, value), el("dd.note", { title: note }, note)))),
+  ];
+}
+
+function tiles(query, batches, last, now) {
+  const times = batches.map((batch) => batch.durationMs);
+  const total = (field) => sum(batches.map((batch) => batch[field]));
+  const rejected = total("lateRows") + total("malformedRows");
+  const mark = watermark(last);
+  return [
+    ["Input", query.state === "running" && query.lastProgress ? `${count(query.lastProgress.inputRowsPerSecond)} rows/s` : "–",
+      last ? `${count(last.rowsIn)} in, ${count(last.rowsOut)} out last batch` : "no batch yet"],
+    ["Trigger time, p95", duration(quantile(times, 0.95)),
+      query.triggerIntervalMs && last ? `${percent(quantile(times, 0.95) / query.triggerIntervalMs)} of the interval` : `median ${duration(quantile(times, 0.5))}`],
+    lagTile(query.lag.flatMap((source) => source.partitions)),
+    ["Watermark", mark ? `${duration(Math.abs(now - mark))} ${now >= mark ? "ago" : "ahead"}` : "–",
+      mark ? `${instant(mark)} UTC` : last?.watermarkMs === 0 ? "has not moved yet" : last ? "the query has none" : "no batch yet"],
+    ["State", last?.stateRows == null ? "–" : `${count(last.stateRows)} rows`,
+      last?.stateBytes != null ? `${bytes(last.stateBytes)} in memory` : last ? "the query keeps none" : "no batch yet"],
+    ["Late or malformed", total("rowsIn") ? percent(rejected / total("rowsIn")) : last ? exact(rejected) : "–",
+      `${count(total("lateRows"))} late, ${count(total("malformedRows"))} malformed`],
+  ];
+}
+
+function lagTile(partitions) {
+  const known = (field) => partitions.map((partition) => partition[field]).filter((value) => value != null);
+  const figures = [
+    known("rows").length > 0 && `${count(sum(known("rows")))} rows`,
+    known("bytes").length > 0 && (sum(known("bytes")) ? bytes(sum(known("bytes"))) : "0 bytes"),
+    known("seconds").length > 0 && (sum(known("seconds")) ? `oldest ${duration(1000 * Math.max(...known("seconds")))}` : "caught up"),
+  ].filter(Boolean);
+  return ["Waiting to be read", figures[0] ?? "–", figures.length ? figures.slice(1).join(", ") : "no source reports it"];
+}
