@@ -5,15 +5,14 @@ package runner
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"log/slog"
 
 	"github.com/sparkline/sparkline/engine"
 	"github.com/sparkline/sparkline/engine/connector"
 	"github.com/sparkline/sparkline/internal/app/pipeline"
-	"github.com/sparkline/sparkline/internal/core/sparkconf"
 	"github.com/sparkline/sparkline/internal/app/server"
+	"github.com/sparkline/sparkline/internal/core/sparkconf"
 )
 
 // ListenOff is the value of Settings.Listen that serves nothing.
