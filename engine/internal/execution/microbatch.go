@@ -125,10 +125,13 @@ func (m *microBatch) trigger(ctx context.Context) (reporter.Outcome, error) {
 }
 
 // needsNoDataBatch reports whether state has work to do although no source has new rows.
-// Spark asks the run's last batch, so there is none before a run has had data or a replay.
+// As in Spark, a watermark that moved before this run calls for none; a timer that is due does.
 func (m *microBatch) needsNoDataBatch(nowMs int64) bool {
-	return m.Settings.NoDataBatches && m.hasRun &&
-		m.Flow.NeedsBatch(m.committed.BatchWatermarkMs, m.watermarks.globalMs, nowMs)
+	last := m.watermarks.globalMs
+	if m.hasRun {
+		last = m.committed.BatchWatermarkMs
+	}
+	return m.Settings.NoDataBatches && m.Flow.NeedsBatch(last, m.watermarks.globalMs, nowMs)
 }
 
 func (m *microBatch) watermark() reporter.Optional[time.Time] {
