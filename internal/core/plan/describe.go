@@ -3,7 +3,6 @@ package plan
 import (
 	"fmt"
 	"math"
-	"slices"
 	"strings"
 	"time"
 
@@ -180,41 +179,4 @@ func endOf(eventTime *expr.Expr) string {
 		return fmt.Sprintf("the end of `%s`", eventTime)
 	}
 	return fmt.Sprintf("`%s`", eventTime)
-}
-
-// Lineage writes an expression over the output of n in terms of the inputs' columns,
-// so that renaming a column on the way does not change it.
-func Lineage(n *Node, e *expr.Expr) string {
-	return e.Rewrite(func(x *expr.Expr) *expr.Expr {
-		if x.Op != expr.OpColumn {
-			return nil
-		}
-		const longest = 2000
-		text := columnLineage(n, x)
-		return expr.Column(x.Column, text[:min(len(text), longest)], x.Type)
-	}).String()
-}
-
-func columnLineage(n *Node, column *expr.Expr) string {
-	at := n.Own.Index(column.Column)
-	if at < 0 {
-		from := slices.IndexFunc(n.Inputs, func(input *Node) bool { return input.Output().Index(column.Column) >= 0 })
-		if from < 0 { // a lambda's parameter
-			return "_"
-		}
-		return columnLineage(n.Inputs[from], column)
-	}
-	switch op := n.Op.(type) {
-	case *Project:
-		return Lineage(n.Input(), op.Values[at])
-	case *Window:
-		return "window(" + op.describe(Lineage(n.Input(), op.Time)) + ")"
-	case *Union:
-		return columnLineage(n.Input(), n.Input().Output()[at].Ref())
-	case *Aggregate:
-		if at < len(op.Keys) {
-			return Lineage(n.Input(), op.Keys[at])
-		}
-	}
-	return strings.ToLower(n.Own[at].Name)
 }

@@ -1,0 +1,203 @@
+package state
+
+import (
+	"bytes"
+	"fmt"
+	"log/slog"
+	"maps"
+	"math/rand/v2"
+	"reflect"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/sparkline/sparkline/internal/core/vfs"
+)
+
+type modelEntry struct {
+	value  string
+	expiry int64
+}
+
+type model map[string]modelEntry
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func config(fsys vfs.FS, version int64) Config {
+	return Config{FS: fsys, Dir: "/state/0", Version: version, Tables: 1, MinVersionsToRetain: 2, MinDeltasForSnapshot: 10, Workers: 2, Logger: slog.New(slog.DiscardHandler)}
+}
+
+func contents(t *testing.T, tables Tables) model {
+	found := model{}
+	for _, store := range tables[0] {
+		must(t, store.VisitAll(func(slots []Slot) error {
+			for _, slot := range slots {
+				found[string(store.Key(slot))] = modelEntry{string(store.Value(slot)), store.Expiry(slot)}
+			}
+			return nil
+		}))
+	}
+	return found
+}
+
+// randomBatch changes the tables and the model alike.
+func randomBatch(t *testing.T, random *rand.Rand, tables Tables, want model, now int64) {
+	var cursor Cursor
+	const second = 1_000_000
+	for range 300 {
+		key := fmt.Append(nil, random.IntN(600))
+		store, entry := tables[0][GroupOf(key)], want[string(key)]
+		if _, exists := want[string(key)]; exists != (cursor.Find(store, key) != Missing) {
+			t.Fatalf("key %s: the store disagrees on whether it exists", key)
+		} else if !exists {
+			entry.expiry = Never
+		}
+		slot := cursor.Insert(store, key)
+		switch random.IntN(5) {
+		case 0:
+			store.Delete(slot)
+			delete(want, string(key))
+			continue
+		case 1, 2:
+			entry.expiry = now*second + random.Int64N(5*second) - second
+			store.SetExpiry(slot, entry.expiry)
+		default:
+			keep := random.IntN(len(entry.value) + 1)
+			rest := bytes.Repeat([]byte{byte(random.Int())}, []int{0, 7, 90, 900, 3, 20_000}[random.IntN(5)+random.IntN(20)/19])
+			store.SetValue(slot, keep, rest)
+			entry.value = entry.value[:keep] + string(rest)
+		}
+		want[string(key)] = entry
+	}
+	upTo := now*second + random.Int64N(second)
+	for _, store := range tables[0] {
+		_, err := store.Expire(upTo, func(slots []Slot) error {
+			for _, slot := range slots {
+				if key := string(store.Key(slot)); random.IntN(4) == 0 {
+					want[key] = modelEntry{want[key].value, upTo + 1 + random.Int64N(second)}
+					store.SetExpiry(slot, want[key].expiry)
+				}
+			}
+			return nil
+		})
+		must(t, err)
+	}
+	maps.DeleteFunc(want, func(_ string, e modelEntry) bool { return e.expiry <= upTo })
+}
+
+func TestStateMatchesAModelAcrossCrashes(t *testing.T) {
+	for seed := range uint64(3) {
+		random, fsys, want := rand.New(rand.NewPCG(seed, 0)), vfs.NewMemory(), model{}
+		log, err := Open(t.Context(), config(fsys, 0))
+		must(t, err)
+		const batches = 120
+		for version := int64(0); version < batches; {
+			before := maps.Clone(want)
+			randomBatch(t, random, log.Tables, want, version)
+			must(t, log.Commit())
+			version++
+			if log.snapshotting != nil {
+				log.noteSnapshot(<-log.snapshotting)
+			}
+			if random.IntN(8) == 0 {
+				if random.IntN(2) == 0 { // the batch's own commit was lost
+					version, want = version-1, before
+				}
+				log.Close()
+				fsys.Crash()
+				log, err = Open(t.Context(), config(fsys, version))
+				must(t, err)
+			}
+			if got := contents(t, log.Tables); !reflect.DeepEqual(got, want) {
+				t.Fatalf("seed %d, version %d: %d entries differ from the model's %d", seed, version, len(got), len(want))
+			}
+			earliest, next := int64(Never), int64(Never)
+			for _, e := range want {
+				earliest = min(earliest, e.expiry)
+			}
+			for _, store := range log.Tables[0] {
+				next = min(next, store.NextExpiry())
+			}
+			if next != earliest {
+				t.Fatalf("seed %d, version %d: next expiry %d, want %d", seed, version, next, earliest)
+			}
+		}
+		if files, _ := log.list(); log.base == 0 || len(files) > batches*2/3 {
+			t.Errorf("seed %d: %d files and the snapshot %d; want old files pruned", seed, len(files), log.base)
+		}
+	}
+}
+
+func TestAnyDamageIsDetected(t *testing.T) {
+	fsys := vfs.NewMemory()
+	log, err := Open(t.Context(), config(fsys, 0))
+	must(t, err)
+	for _, key := range []string{"a", "b", "c"} {
+		store := log.Tables[0][GroupOf([]byte(key))]
+		store.SetValue(new(Cursor).Insert(store, []byte(key)), 0, []byte("value"))
+	}
+	must(t, log.Commit())
+	const name = "/state/0/1.delta"
+	whole, err := vfs.ReadFile(fsys, name)
+	must(t, err)
+	for at := range whole {
+		flipped := bytes.Clone(whole)
+		flipped[at] ^= 1 << (at % 8)
+		for _, damaged := range [][]byte{flipped, whole[:at]} {
+			must(t, vfs.WriteFile(fsys, name, damaged))
+			if _, err := Open(t.Context(), config(fsys, 1)); err == nil || !strings.Contains(err.Error(), name) {
+				t.Fatalf("damage at byte %d: got %v, want the file named", at, err)
+			}
+		}
+	}
+}
+
+func TestDamagedSnapshotFallsBackToDeltas(t *testing.T) {
+	fsys, want, random := vfs.NewMemory(), model{}, rand.New(rand.NewPCG(1, 1))
+	log, err := Open(t.Context(), config(fsys, 0))
+	must(t, err)
+	for log.snapshotting == nil {
+		randomBatch(t, random, log.Tables, want, log.version)
+		must(t, log.Commit())
+	}
+	log.noteSnapshot(<-log.snapshotting)
+	must(t, vfs.WriteFile(fsys, log.path(stateFile{log.base, true}), []byte("junk")))
+	log, err = Open(t.Context(), config(fsys, log.version))
+	must(t, err)
+	if !reflect.DeepEqual(contents(t, log.Tables), want) {
+		t.Error("the recovered state differs")
+	}
+}
+
+func liveHeap() int64 {
+	runtime.GC()
+	runtime.GC() // the second empties the pool of pages
+	var stats runtime.MemStats
+	runtime.ReadMemStats(&stats)
+	return int64(stats.HeapAlloc)
+}
+
+// The progress report's memoryUsedBytes is Tables.Bytes.
+func TestBytesAgreesWithTheHeap(t *testing.T) {
+	for name, spacing := range map[string]int64{"one window": 0, "dense times": 1000, "sparse times": 1 << 24} {
+		before, tables := liveHeap(), NewTables(1)
+		var cursor Cursor
+		for i := range int64(200_000) {
+			key := fmt.Append(nil, "account-", i)
+			store := tables[0][GroupOf(key)]
+			slot := cursor.Insert(store, key)
+			store.SetValue(slot, 0, make([]byte, 24))
+			store.SetExpiry(slot, i*spacing)
+		}
+		measured, reported := liveHeap()-before, tables.Bytes()
+		if ratio := float64(reported) / float64(measured); ratio < 0.9 || ratio > 1.1 {
+			t.Errorf("%s: reported %d bytes, and the heap grew by %d", name, reported, measured)
+		}
+		t.Logf("%s: reported %d, measured %d", name, reported, measured)
+	}
+}
