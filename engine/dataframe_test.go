@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"math"
 	"os"
 	"path/filepath"
@@ -153,7 +154,7 @@ func TestErrorsCarryClassAndPosition(t *testing.T) {
 	session := newSession(t, engine.WithRedactor(strings.NewReplacer("hunter2", "***").Replace))
 	must(t, session.ReadStream().From(&counter{last: 1}).CreateOrReplaceTempView("numbers"))
 	sql := "SELECT n,\n  m FROM numbers"
-	refusal := refused(t, session.SQL(sql).WriteStream().Format("noop"), "line 2, column 3")
+	refusal := refusalOf(t, session.SQL(sql).WriteStream().Format("noop"), "line 2, column 3")
 	equal(t, "class", refusal.Class, "UNRESOLVED_COLUMN.WITH_SUGGESTION")
 	equal(t, "position", refusal.Position, engine.Position{Line: 2, Column: 3, Text: sql})
 
@@ -207,4 +208,24 @@ func TestForeachLifeCycle(t *testing.T) {
 	w := &scriptedWriter{}
 	fail(t, newSession(t).ReadStream().From(&counter{last: 4}).WriteStream().Option("checkpointLocation", t.TempDir()).Foreach(w))
 	equal(t, "calls", strings.Join(w.calls, ", "), "open 0, close <nil>, open 1, [2], close <nil>, open 2, [3], close three")
+}
+
+func TestSettingsThatChangeAStart(t *testing.T) {
+	var log strings.Builder
+	for _, check := range []string{"true", "false"} {
+		session := newSession(t, engine.WithLogger(slog.New(slog.NewTextHandler(&log, nil))), engine.WithConf(map[string]string{
+			streaming + "unsupportedOperationCheck": check, "spark.sql.adaptive.enabled": "true", "spark.sql.shuffle.partitions": "8",
+		}))
+		writer := session.ReadStream().From(&counter{}).WriteStream().OutputMode(engine.Complete).Format("noop")
+		if check == "true" {
+			refused(t, writer, "STREAMING_OUTPUT_MODE.UNSUPPORTED_OPERATION")
+		} else {
+			finish(t, writer)
+		}
+	}
+	for _, want := range []string{"keys=spark.sql.shuffle.partitions", "level=WARN msg=\"adaptive execution"} {
+		if !strings.Contains(log.String(), want) {
+			t.Errorf("the log lacks %s:\n%s", want, &log)
+		}
+	}
 }

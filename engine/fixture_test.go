@@ -75,7 +75,12 @@ func finish(t *testing.T, writer engine.DataStreamWriter) *engine.StreamingQuery
 }
 
 // refused checks that Start gives an AnalysisError with each of the texts.
-func refused(t *testing.T, writer engine.DataStreamWriter, texts ...string) *engine.AnalysisError {
+func refused(t *testing.T, writer engine.DataStreamWriter, texts ...string) {
+	t.Helper()
+	_ = refusalOf(t, writer, texts...)
+}
+
+func refusalOf(t *testing.T, writer engine.DataStreamWriter, texts ...string) *engine.AnalysisError {
 	t.Helper()
 	_, err := writer.Start(t.Context())
 	refusal, ok := errors.AsType[*engine.AnalysisError](err)

@@ -18,23 +18,23 @@ import (
 	"github.com/sparkline/sparkline/reporter"
 )
 
-func quiet(session *engine.Session) engine.DataStreamWriter {
+func idleWriter(session *engine.Session) engine.DataStreamWriter {
 	return session.ReadStream().From(&counter{}).WriteStream().Format("noop")
 }
 
 func TestNamesAndIDsOfActiveQueries(t *testing.T) {
 	session, checkpoint := newSession(t), t.TempDir()
 	streams := session.Streams()
-	first := start(t, quiet(session).QueryName("a").Option("checkpointLocation", checkpoint))
-	if err := refused(t, quiet(session).QueryName("a"), "`a`"); !errors.Is(err, engine.ErrAlreadyActive) {
+	first := start(t, idleWriter(session).QueryName("a").Option("checkpointLocation", checkpoint))
+	if err := refusalOf(t, idleWriter(session).QueryName("a"), "`a`"); !errors.Is(err, engine.ErrAlreadyActive) {
 		t.Errorf("got %v", err)
 	}
-	refused(t, quiet(newSession(t)).Option("checkpointLocation", checkpoint), "in use", first.RunID().String())
+	refused(t, idleWriter(newSession(t)).Option("checkpointLocation", checkpoint), "in use", first.RunID().String())
 	if !first.IsActive() || streams.Get(first.ID()) != first || len(streams.Active()) != 1 {
 		t.Fatal("the refused starts disturbed the active query")
 	}
 
-	second := start(t, quiet(session).QueryName("b").Option("checkpointLocation", checkpoint))
+	second := start(t, idleWriter(session).QueryName("b").Option("checkpointLocation", checkpoint))
 	if first.IsActive() || first.Exception() != nil || second.ID() != first.ID() || second.RunID() == first.RunID() {
 		t.Error("a start on an active checkpoint must stop that run cleanly, and keep only its id")
 	}
@@ -46,8 +46,8 @@ func TestNamesAndIDsOfActiveQueries(t *testing.T) {
 	}
 
 	strict := newSession(t, conf(streaming+"stopActiveRunOnRestart", "false"))
-	kept := start(t, quiet(strict).Option("checkpointLocation", checkpoint))
-	if err := refused(t, quiet(strict).Option("checkpointLocation", checkpoint), kept.ID().String()); !errors.Is(err, engine.ErrAlreadyActive) || !kept.IsActive() {
+	kept := start(t, idleWriter(strict).Option("checkpointLocation", checkpoint))
+	if err := refusalOf(t, idleWriter(strict).Option("checkpointLocation", checkpoint), kept.ID().String()); !errors.Is(err, engine.ErrAlreadyActive) || !kept.IsActive() {
 		t.Errorf("got %v", err)
 	}
 }
@@ -56,7 +56,7 @@ func TestAFailedStartUnregistersAndLeavesNothing(t *testing.T) {
 	session, dir := newSession(t), t.TempDir()
 	opened, broken := &counter{}, &counter{on: func(string) error { return errors.New("no route") }}
 	frame := session.ReadStream().From(opened).Union(session.ReadStream().Name("broken").From(broken))
-	refusal := refused(t, frame.WriteStream().QueryName("a").Format("noop").Option("checkpointLocation", dir+"/deep/ck"), "no route")
+	refusal := refusalOf(t, frame.WriteStream().QueryName("a").Format("noop").Option("checkpointLocation", dir+"/deep/ck"), "no route")
 	equal(t, "source at fault", refusal.Source, "broken")
 	equal(t, "files", filesUnder(t, dir), nil)
 	equal(t, "closes of the source that opened", opened.closed, 1)
@@ -66,12 +66,12 @@ func TestAFailedStartUnregistersAndLeavesNothing(t *testing.T) {
 	if err := session.Streams().AwaitAnyTermination(ended); !errors.Is(err, context.Canceled) {
 		t.Errorf("a failed start counts as a termination: %v", err)
 	}
-	start(t, quiet(session).QueryName("a"))
+	start(t, idleWriter(session).QueryName("a"))
 }
 
 func TestAwaitAnyTermination(t *testing.T) {
 	session, failure := newSession(t), errors.New("full")
-	streams, bystander := session.Streams(), start(t, quiet(session))
+	streams, bystander := session.Streams(), start(t, idleWriter(session))
 	sink := &collector{before: func(context.Context, int64) error { return failure }}
 	failing := start(t, session.ReadStream().From(&counter{last: 1}).WriteStream().QueryName("f").Foreach(sink))
 	for range 2 {
@@ -91,7 +91,7 @@ func TestAwaitAnyTermination(t *testing.T) {
 
 func TestAFaultInUsersCodeFailsOnlyItsQuery(t *testing.T) {
 	session := newSession(t)
-	bystander := start(t, quiet(session))
+	bystander := start(t, idleWriter(session))
 	for kind, fault := range map[string]func() error{"error": func() error { return errors.New("boom") }, "panic": func() error { panic("boom") }} {
 		for _, method := range []string{"FreezeAvailable", "LatestOffset", "Splits", "Read", "Commit", "Close", "sink"} {
 			on := func(called string) error {
@@ -178,12 +178,12 @@ func TestStopTimeout(t *testing.T) {
 func TestTheEndOfStartsContextStopsTheQuery(t *testing.T) {
 	session := newSession(t)
 	ctx, cancel := context.WithCancel(t.Context())
-	query, err := quiet(session).Trigger(engine.ProcessingTime(time.Hour)).Start(ctx)
+	query, err := idleWriter(session).Trigger(engine.ProcessingTime(time.Hour)).Start(ctx)
 	must(t, err)
 	cancel()
 	must(t, query.AwaitTermination(t.Context()))
 	must(t, session.Close(t.Context()))
-	refused(t, quiet(session), "closed")
+	refused(t, idleWriter(session), "closed")
 }
 
 func TestASinkCanStopItsOwnQuery(t *testing.T) {
@@ -254,7 +254,7 @@ func (j *journal) OnQueryTerminated(e engine.QueryTerminatedEvent) {
 
 func TestListenersHearEventsInOrder(t *testing.T) {
 	ctx, clock := t.Context(), engine.NewManualClock(time.Time{})
-	session := newSession(t, engine.WithClock(clock), conf(streaming+"numRecentProgressUpdates", "2"))
+	session := newSession(t, engine.WithClock(clock), conf(streaming+"numRecentProgressUpdates", "3"))
 	listener, removed := &journal{}, &journal{}
 	for _, l := range []*journal{{onStarted: func() { panic("listener") }}, listener, removed} {
 		session.Streams().AddListener(l)
@@ -273,7 +273,7 @@ func TestListenersHearEventsInOrder(t *testing.T) {
 	must(t, session.Close(ctx))
 	equal(t, "events", listener.seen(), "started q, batch 0, batch 1, idle, terminated <nil>")
 	equal(t, "events of the removed listener", removed.seen(), "")
-	equal(t, "reports kept", len(query.RecentProgress()), 2)
+	equal(t, "reports kept, which as in Spark is one fewer", len(query.RecentProgress()), 2)
 }
 
 func TestAListenerCanStartAndStopQueries(t *testing.T) {
@@ -289,12 +289,12 @@ func TestAListenerCanStartAndStopQueries(t *testing.T) {
 	listener.onTerminated = func() {
 		if restarts++; restarts == 2 {
 			close(done)
-		} else if _, err := quiet(session).QueryName("q").Start(t.Context()); err != nil {
+		} else if _, err := idleWriter(session).QueryName("q").Start(t.Context()); err != nil {
 			t.Error(err)
 		}
 	}
 	session.Streams().AddListener(listener)
-	start(t, quiet(session).QueryName("q"))
+	start(t, idleWriter(session).QueryName("q"))
 	<-done
 	equal(t, "events", listener.seen(), "started q, terminated <nil>, started q, terminated <nil>")
 }

@@ -46,8 +46,8 @@ func (q *StreamingQuery) LastProgress() *reporter.StreamingQueryProgress {
 	return q.execution.Reporter.LastProgress()
 }
 
-// RecentProgress returns the last spark.sql.streaming.numRecentProgressUpdates reports, oldest
-// first. The caller must not change them.
+// RecentProgress returns the latest reports, oldest first, up to the bound that
+// spark.sql.streaming.numRecentProgressUpdates sets. The caller must not change them.
 func (q *StreamingQuery) RecentProgress() []*reporter.StreamingQueryProgress {
 	return q.execution.Reporter.RecentProgress()
 }

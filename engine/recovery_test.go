@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -13,6 +14,7 @@ import (
 	"github.com/sparkline/sparkline/engine/connector"
 	"github.com/sparkline/sparkline/engine/connector/memory"
 	"github.com/sparkline/sparkline/engine/data"
+	"github.com/sparkline/sparkline/internal/core/vfs"
 )
 
 func failBatch(id int64) *collector {
@@ -24,14 +26,15 @@ func failBatch(id int64) *collector {
 	}}
 }
 
-func fail(t *testing.T, writer engine.DataStreamWriter) *engine.QueryError {
+// fail runs a query that must fail, and returns the batch in which it did.
+func fail(t *testing.T, writer engine.DataStreamWriter) (batchID int64) {
 	t.Helper()
 	err := start(t, writer.Trigger(engine.AvailableNow())).AwaitTermination(t.Context())
 	failure, ok := errors.AsType[*engine.QueryError](err)
 	if !ok {
 		t.Fatalf("got %v, want a QueryError", err)
 	}
-	return failure
+	return failure.BatchID
 }
 
 func TestCheckpointLocations(t *testing.T) {
@@ -98,7 +101,7 @@ func TestOnceAndAvailableNow(t *testing.T) {
 	equal(t, "AvailableNow keeps the cap, and to what was there", sink.take(), []string{"1: [3]", "2: [4]"})
 	equal(t, "offsets told to the source", source.committed, []connector.Offset{"2", "2", "2", "3", "4"})
 
-	equal(t, "failed batch", fail(t, writer.Foreach(failBatch(3))).BatchID, 3)
+	equal(t, "failed batch", fail(t, writer.Foreach(failBatch(3))), 3)
 	once()
 	equal(t, "Once only replays", sink.take(), []string{"3: [5]"})
 }
@@ -225,10 +228,35 @@ func TestUnusableCheckpointsAreRefusedUntouched(t *testing.T) {
 			must(t, os.RemoveAll(filepath.Join(checkpoint, name)))
 		}
 		before := filesUnder(t, checkpoint)
-		refusal := refused(t, writer(c.frame), c.want)
+		refusal := refusalOf(t, writer(c.frame), c.want)
 		if err := writer(c.frame).Validate(); err == nil || err.Error() != refusal.Error() {
 			t.Errorf("Validate gave %v, and Start %v", err, refusal)
 		}
 		equal(t, "files", filesUnder(t, checkpoint), before)
 	}
+}
+
+func TestACrashAtAnyFileOperationOnlyRepeatsABatch(t *testing.T) {
+	session := newSession(t, conf(streaming+"minBatchesToRetain", "1"), conf(streaming+"stateStore.minDeltasForSnapshot", "2"))
+	crashes := 0
+	for undisturbed := false; !undisturbed; crashes++ {
+		disk, sink := vfs.NewMemory(), &collector{}
+		unmount := disk.Mount()
+		writer := session.ReadStream().From(&counter{last: 4}).GroupBy().Agg("sum(n)").WriteStream().OutputMode(engine.Complete).
+			Option("checkpointLocation", disk.URL("/ck")).Trigger(engine.AvailableNow()).Foreach(sink)
+		disk.FailFrom(crashes + 1)
+		if query, err := writer.Start(t.Context()); err == nil {
+			_ = query.AwaitTermination(t.Context())
+		}
+		undisturbed = disk.Calls() <= crashes
+		disk.Crash()
+		finish(t, writer)
+		unmount()
+		written := slices.DeleteFunc(sink.take(), func(batch string) bool { return strings.HasSuffix(batch, "!") })
+		equal(t, "batches", slices.Compact(written), []string{"0: [1]", "1: [3]", "2: [6]", "3: [10]"})
+	}
+	if crashes < 50 {
+		t.Errorf("only %d crash points", crashes)
+	}
+	t.Logf("%d crash points", crashes-1)
 }

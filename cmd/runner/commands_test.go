@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 )
 
 const printing = sources + `parameters: {least: 0}
@@ -102,7 +103,9 @@ func TestRefusalsPointIntoTheFile(t *testing.T) {
 		path := project(t, strings.Replace(c[0], "‸", "", 1))
 		dir := filepath.Dir(path)
 		before := countFiles(dir)
-		run := invoke(t, "run", path, "--trigger", "available-now", "--progress-log", filepath.Join(dir, "log"), "--log-format", "json").expect(t, 2, c[1])
+		run := invoke(t, "run", path, "--progress-log", filepath.Join(dir, "log"), "--log-format", "json")
+		time.AfterFunc(30*time.Second, run.stop) // in case it is not refused
+		run.expect(t, 2, c[1])
 
 		var got, want struct{ Line, Column int }
 		above, _, _ := strings.Cut(c[0], "‸")

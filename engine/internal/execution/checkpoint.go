@@ -26,6 +26,7 @@ type Checkpoint struct {
 	Temporary bool
 }
 
+// URL returns the folder's location, for messages.
 func (c Checkpoint) URL() string { return c.FS.URL(c.Dir) }
 
 func (c Checkpoint) sourceURL(index int) string {

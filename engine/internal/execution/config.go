@@ -23,6 +23,7 @@ type Clock interface {
 // TriggerKind is a trigger's name in reports.
 type TriggerKind string
 
+// Spark's triggers.
 const (
 	ProcessingTime TriggerKind = "processingTime"
 	Once           TriggerKind = "once"

@@ -32,6 +32,8 @@ const (
 	idleTimeToWait = 10
 )
 
+var pollEpoch = time.Now()
+
 // poller waits between polls, in real time whatever the query's clock.
 type poller struct {
 	fixed time.Duration // spark.sql.streaming.pollingDelay, or 0
@@ -51,10 +53,15 @@ func (p *poller) nextDelay() time.Duration {
 }
 
 func (p *poller) wait(ctx context.Context, wake <-chan struct{}) {
+	delay := p.nextDelay()
+	if p.fixed == 0 && delay == maxPollDelay {
+		// Quiet queries poll at the same moments, because waking a thread costs more than a poll.
+		delay -= time.Since(pollEpoch) % delay
+	}
 	if p.timer == nil {
-		p.timer = time.NewTimer(p.nextDelay())
+		p.timer = time.NewTimer(delay)
 	} else {
-		p.timer.Reset(p.nextDelay())
+		p.timer.Reset(delay)
 	}
 	select {
 	case <-p.timer.C:

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/sparkline/sparkline/engine/connector"
 	"github.com/sparkline/sparkline/engine/data"
@@ -104,7 +105,7 @@ func chunkSplits(splits []connector.Split, schema data.Schema, columns []int) []
 	for i, split := range splits {
 		var direct bool
 		if converted[i], direct = split.(chunkio.Split); !direct {
-			converted[i] = arrowSplit{split, wanted}
+			converted[i] = arrowSplit{split, wanted, columns, len(schema)}
 		}
 	}
 	return converted
@@ -112,12 +113,29 @@ func chunkSplits(splits []connector.Split, schema data.Schema, columns []int) []
 
 type arrowSplit struct {
 	connector.Split
-	schema data.Schema
+	schema  data.Schema // of the wanted columns
+	columns []int
+	width   int // of the source's whole schema
+}
+
+// prune does the pruning for a split that gives all its columns whatever is wanted.
+func (s arrowSplit) prune(record arrow.RecordBatch) arrow.RecordBatch {
+	if int(record.NumCols()) != s.width || len(s.columns) == s.width {
+		record.Retain()
+		return record
+	}
+	fields, arrays := make([]arrow.Field, len(s.columns)), make([]arrow.Array, len(s.columns))
+	for i, column := range s.columns {
+		fields[i], arrays[i] = record.Schema().Field(column), record.Column(column)
+	}
+	return array.NewRecordBatch(arrow.NewSchema(fields, nil), arrays, record.NumRows())
 }
 
 func (s arrowSplit) ReadChunks(ctx context.Context, emit func(*vector.Chunk) error) (chunkio.ReadStats, error) {
 	chunk := vector.NewChunk(s.schema)
 	stats, err := s.Read(ctx, func(record arrow.RecordBatch) error {
+		record = s.prune(record)
+		defer record.Release()
 		if err := chunkio.FromRecord(chunk, s.schema, record); err != nil {
 			return fmt.Errorf("a split gave a record that does not have the wanted columns %s: %w", s.schema, err)
 		}

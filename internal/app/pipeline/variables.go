@@ -37,7 +37,7 @@ func (s *secrets) add(value, shownAs string) {
 		s.shownAs = map[string]string{}
 	}
 	quoted := strconv.Quote(value)
-	for _, spelling := range []string{value, quoted[1 : len(quoted)-1], strings.ToLower(value), strings.ToUpper(value)} {
+	for _, spelling := range []string{value, quoted[1 : len(quoted)-1], strings.ToLower(value)} {
 		s.shownAs[spelling] = shownAs
 	}
 	s.replacer = nil
