@@ -228,6 +228,23 @@ func field(at ast.Node, input ast.Expr, name string) ast.Expr {
 	return &ast.Field{Node: at, Input: input, Name: name}
 }
 
+// variantPath reads `:a.b[0]['c']` as a path for variant_get.
+func (p *parser) variantPath() string {
+	p.expect(":")
+	for path, first := "$", true; ; first = false {
+		switch {
+		case p.is("[") && p.ahead(1).kind == numberToken && p.ahead(2).key == "]":
+			path, p.at = path+"["+p.ahead(1).text+"]", p.at+3
+		case p.is("[") && p.ahead(1).kind == stringToken && p.ahead(2).key == "]":
+			path, p.at = path+"['"+p.ahead(1).text+"']", p.at+3
+		case first || p.accept("."):
+			path += "['" + p.name("a field name") + "']"
+		default:
+			return path
+		}
+	}
+}
+
 func (p *parser) postfix() ast.Expr {
 	e := p.primary()
 	for {
@@ -241,7 +258,7 @@ func (p *parser) postfix() ast.Expr {
 		case p.accept("."):
 			e = field(at, e, p.name("a field name"))
 		case p.is(":") && (p.ahead(1).isName() || p.ahead(1).key == "["):
-			p.refuse("the path operator `:`", "Use variant_get or get_json_object.")
+			e = call(at, "variant_get", e, &ast.Literal{Node: at, Kind: ast.StringLiteral, Text: p.variantPath()})
 		default:
 			p.refuseCollation()
 			return e

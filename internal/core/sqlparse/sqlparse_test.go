@@ -76,7 +76,6 @@ var faults = [][2]string{
 	{"FROM t, LATERAL (SELECT a)", "a LATERAL subquery"},
 	{"SELECT TIME '10:00'", "the TIME type"},
 	{"SELECT a COLLATE UTF8_LCASE", "COLLATE is not supported"},
-	{"SELECT v:a.b", "path operator"},
 	{"SELECT f(a => 1)", "a named argument"},
 	{"SELECT INTERVAL :n DAY", "a parameter inside a literal"},
 	{"SELECT ?", "positional parameter"},
