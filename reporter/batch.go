@@ -23,6 +23,8 @@ type Batch struct {
 	// State is in the order of the progress report's stateOperators.
 	State []State
 	Sink  Sink
+	// DeadLetters counts what the dead-letter sink took. It is absent without one.
+	DeadLetters Optional[DeadLetters]
 
 	// Watermark is the one that the batch ran with. It is absent for a query
 	// without one, and the Unix epoch until it first moves.
@@ -90,6 +92,8 @@ type Operator struct {
 	Kind    OperatorKind
 
 	RowsIn, RowsOut Optional[int64]
+	// Ledger is absent if the producer keeps none, and for work that takes no rows.
+	Ledger Optional[Ledger]
 	// Busy is the time spent in this operator alone, summed over workers, so it
 	// may be longer or shorter than Active.
 	Busy time.Duration
@@ -134,6 +138,11 @@ type Sink struct {
 	Metrics map[string]string
 }
 
+// DeadLetters counts a batch's dead letters by their reason.
+type DeadLetters struct {
+	Malformed, Late, Failed int64
+}
+
 // EventTime describes the event times that one watermarked input saw in a batch.
 type EventTime struct {
 	// Input is short, stable and unique in the query: the input label.
@@ -144,6 +153,11 @@ type EventTime struct {
 	Min, Max, Avg time.Time
 	// Lateness is nil if it was not measured.
 	Lateness *Lateness
+	// FutureRows counts the rows whose time the guard maxFutureSkew kept from
+	// moving the watermark. It is absent without that guard. They are in no other figure here.
+	FutureRows Optional[int64]
+	// Idle marks an input that the guard idleTimeout keeps from holding the watermark back.
+	Idle bool
 }
 
 // Observed is the result of one named observation of a batch's rows.
