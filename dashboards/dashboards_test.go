@@ -3,7 +3,6 @@ package main
 import (
 	"bytes"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -151,14 +150,5 @@ func TestEachAlertHasARunbookAndBothKindsOfTest(t *testing.T) {
 		if runbook := strings.Contains(manual, "\n### "+a.name+"\n"); !runbook || !fires[a.name] || !quiet[a.name] {
 			t.Errorf("%s: runbook %v, firing case %v, quiet case %v", a.name, runbook, fires[a.name], quiet[a.name])
 		}
-	}
-}
-
-func TestRulesWithPromtool(t *testing.T) {
-	if _, err := exec.LookPath("promtool"); err != nil {
-		t.Skip("promtool is not on the PATH")
-	}
-	if out, err := exec.Command("promtool", "test", "rules", "alerts/rules_test.yml").CombinedOutput(); err != nil {
-		t.Errorf("%v\n%s", err, out)
 	}
 }

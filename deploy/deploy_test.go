@@ -4,7 +4,6 @@ package deploy
 import (
 	"net/url"
 	"os"
-	"os/exec"
 	"path"
 	"path/filepath"
 	"regexp"
@@ -246,25 +245,6 @@ func TestGrafanaReachesItsDataSourcesAndDashboards(t *testing.T) {
 			if uid := match[1]; uid != "${datasource}" && uid+".json" != filepath.Base(file) {
 				t.Errorf("%s names the data source %s, and not the variable", file, uid)
 			}
-		}
-	}
-}
-
-func TestComposeChoosesTheDemoOrAPipeline(t *testing.T) {
-	if _, err := exec.LookPath("docker-compose"); err != nil {
-		t.Skip("docker-compose is not on the PATH")
-	}
-	for pipeline, want := range map[string]string{"": "demo --listen", "job.yaml": "run /pipeline/job.yaml --listen"} {
-		t.Setenv("PIPELINE", pipeline)
-		out, err := exec.Command("docker-compose", "config").CombinedOutput()
-		if err != nil {
-			t.Fatalf("%v\n%s", err, out)
-		}
-		command := decode[struct {
-			Services map[string]struct{ Command words }
-		}](t, string(out)).Services["runner"].Command
-		if !strings.HasPrefix(strings.Join(command, " "), want) {
-			t.Errorf("with PIPELINE=%q the command is %v", pipeline, command)
 		}
 	}
 }

@@ -27,6 +27,10 @@ function describe(trace) {
 function waterfall({ spans, durationMs }) {
   const whole = durationMs || 1;
   const lineage = (span) => (span.parent < 0 ? [span] : [...lineage(spans[span.parent]), span]);
+  // Operators overlap in time, so the strength of a bar's colour shows how busy it was.
+  const busy = (span) => span.attributes["sparkline.busy_seconds"];
+  const busiest = Math.max(...spans.map((span) => busy(span) ?? 0)) || 1;
+  const strength = (span) => (busy(span) == null ? 1 : 0.25 + (0.75 * busy(span)) / busiest);
   const row = (span) => {
     const [, phase, ...below] = lineage(span);
     const depth = (phase ? 1 : 0) + below.length;
@@ -34,7 +38,12 @@ function waterfall({ spans, durationMs }) {
       el("th", { scope: "row", style: { "--depth": depth } }, span.name),
       el("td.number", {}, duration(span.durationMs)),
       el("td.lane", { title: span.error ?? `starts ${duration(span.startMs)} into the trigger` }, el("div", {},
-        el("i", { style: { left: css(span.startMs / whole), width: css(span.durationMs / whole), "--color": phase ? phaseColor(phase.name) : "var(--muted)" } }))),
+        el("i", {
+          style: {
+            left: css(span.startMs / whole), width: css(span.durationMs / whole),
+            opacity: strength(span), "--color": phase ? phaseColor(phase.name) : "var(--muted)",
+          },
+        }))),
       el("td.note", { title: details(span) }, details(span)));
   };
   return el("table.waterfall", { id: "waterfall" },

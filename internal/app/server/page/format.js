@@ -19,6 +19,15 @@ const scaled = (units) =>
 
 // duration takes milliseconds.
 export const duration = scaled([[1e-3, "µs"], [1, "ms"], [1e3, "s"], [6e4, "min"], [36e5, "h"], [864e5, "d"], [31557.6e6, "years"]]);
+// age is a duration in whole units, for text that is read and not compared.
+export function age(ms) {
+  const seconds = Math.max(1, Math.round(ms / 1000));
+  const units = [[86400, "d"], [3600, "h"], [60, "min"], [1, "s"]];
+  const [[size, name], next] = units.slice(units.findIndex(([size]) => seconds >= size));
+  const rest = next ? Math.floor((seconds % size) / next[0]) : 0;
+  return `${exact(Math.floor(seconds / size))} ${name}${rest ? ` ${rest} ${next[1]}` : ""}`;
+}
+
 export const bytes = scaled([[1, "B"], [1e3, "kB"], [1e6, "MB"], [1e9, "GB"], [1e12, "TB"]]);
 
 // Times are in UTC, as in progress reports.

@@ -174,6 +174,7 @@ byId("query").addEventListener("pointermove", (event) => hover(event.pointerType
 byId("query").addEventListener("pointerleave", () => hover(null));
 byId("pause").addEventListener("click", () => {
   state.paused = !state.paused;
+  newestLoad++; // An answer on its way must not move a paused page.
   draw();
 });
 addEventListener("keydown", onKey);

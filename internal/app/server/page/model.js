@@ -8,6 +8,9 @@ export const sameBatch = (a, b) => a != null && b != null && a.batchId === b.bat
 // health is the query's state, unless it is running with a phase overdue.
 export const health = (query) => (query.state === "running" && query.inFlight?.overdue ? "overdue" : query.state);
 
+// inputRate is unknown unless batches are finishing, since the last report would be stale.
+export const inputRate = (query) => (health(query) === "running" ? query.lastProgress?.inputRowsPerSecond : null);
+
 export const phases = {
   getOffset: { does: "Asking each source how far it can go", check: "Check that the source answers." },
   walCommit: { does: "Writing the batch's offsets", check: "Check the checkpoint's disk." },

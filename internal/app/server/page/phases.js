@@ -1,6 +1,6 @@
 // One stacked bar for each batch, and each phase's share of the time.
 import { el } from "./dom.js";
-import { clock, css, duration, exact, percent, plural, quantile, roundUp, sum } from "./format.js";
+import { age, clock, css, duration, exact, percent, plural, quantile, roundUp, sum } from "./format.js";
 import { phaseColor, phases, phaseTimes, sameBatch } from "./model.js";
 
 // A bar is cut off at this many times the 90th percentile, so that one outlier does not flatten the rest.
@@ -10,8 +10,8 @@ export function phasesView({ query, shown, slots, pinned, hovered }) {
   const flying = query.inFlight?.elapsedMs >= 1000 && query.inFlight;
   const header = el("header", {},
     el("h2", {}, "Where each trigger's time goes"),
-    el("span.note", {}, shown.length > 0 && "Click a batch, or use ← and →"),
-    el("span.flight", {}, flying && `Batch ${query.batchId}: ${flying.phase} for ${duration(flying.elapsedMs)}`),
+    el("span.note", {}, flying ? el("span.flight", {}, `Batch ${query.batchId}: ${flying.phase} for ${age(flying.elapsedMs)}`) :
+      shown.length > 0 && "Click a batch, or use ← and →"),
     shown.length > 0 && el("button", { type: "button", "data-action": "slowest" }, "Slowest batch"));
   if (shown.length === 0) return [header, el("p.empty", {}, "No batch has finished yet.")];
 
@@ -63,7 +63,7 @@ function legend(batches) {
   return el("ul.legend", {}, Object.keys(phases).filter((name) => byPhase.has(name)).map((name) => {
     const times = byPhase.get(name).map(([, ms]) => ms);
     return el("li", { title: phases[name].does },
-      el("div", {}, key(name), el("b", {}, percent(sum(times) / all))),
-      el("div.note", {}, `p95 ${duration(quantile(times, 0.95))}`));
+      key(name),
+      el("div.note", {}, el("b", {}, percent(sum(times) / all)), ` · p95 ${duration(quantile(times, 0.95))}`));
   }));
 }

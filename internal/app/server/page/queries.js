@@ -1,7 +1,7 @@
 // The list of queries, and the chosen one's heading and headline figures.
 import { el } from "./dom.js";
-import { bytes, count, duration, exact, instant, percent, plural, quantile, sum } from "./format.js";
-import { health, label, watermark } from "./model.js";
+import { age, bytes, count, duration, instant, percent, plural, quantile, sum } from "./format.js";
+import { health, inputRate, label, watermark } from "./model.js";
 
 const pill = (kind, text) => el(`span.pill.${kind}`, {}, text);
 
@@ -16,7 +16,7 @@ export function queriesView({ list, query: chosen }) {
   const link = (query) =>
     el(`a.${health(query)}`, { href: `#${new URLSearchParams({ query: label(query) })}`, "aria-current": query.id === chosen?.id && "page", title: label(query) },
       el("span.name", {}, label(query)),
-      el("span.note", {}, health(query), health(query) === "running" && query.lastProgress && ` · ${count(query.lastProgress.inputRowsPerSecond)} rows/s`));
+      el("span.note", {}, health(query), inputRate(query) != null && ` · ${count(inputRate(query))} rows/s`));
   return [el("h2", {}, "Queries"), list.queries.map(link)];
 }
 
@@ -27,7 +27,7 @@ function triggerText({ trigger, triggerIntervalMs }) {
 
 export function summaryView({ list, query, batches }) {
   const now = Date.parse(list.now);
-  const since = (time) => duration(Math.max(1, Math.round((now - Date.parse(time)) / 1000)) * 1000);
+  const since = (time) => age(now - Date.parse(time));
   const last = batches.findLast((batch) => batch.outcome !== "failed");
   const facts = [
     `${query.sources.join(", ")} → ${query.sink}`,
@@ -50,21 +50,21 @@ export function summaryView({ list, query, batches }) {
 
 function tiles(query, batches, last, now) {
   const times = batches.map((batch) => batch.durationMs);
-  const total = (field) => sum(batches.map((batch) => batch[field]));
-  const rejected = total("lateRows") + total("malformedRows");
+  const total = (field) => (batches.some((batch) => batch[field] != null) ? sum(batches.map((batch) => batch[field])) : null);
+  const rejected = [["late", total("lateRows")], ["malformed", total("malformedRows")]].filter(([, rows]) => rows != null);
   const mark = watermark(last);
   return [
-    ["Input", query.state === "running" && query.lastProgress ? `${count(query.lastProgress.inputRowsPerSecond)} rows/s` : "–",
+    ["Input", inputRate(query) == null ? "–" : `${count(inputRate(query))} rows/s`,
       last ? `${count(last.rowsIn)} in, ${count(last.rowsOut)} out last batch` : "no batch yet"],
     ["Trigger time, p95", duration(quantile(times, 0.95)),
       query.triggerIntervalMs && last ? `${percent(quantile(times, 0.95) / query.triggerIntervalMs)} of the interval` : `median ${duration(quantile(times, 0.5))}`],
     lagTile(query.lag.flatMap((source) => source.partitions)),
-    ["Watermark", mark ? `${duration(Math.abs(now - mark))} ${now >= mark ? "ago" : "ahead"}` : "–",
+    ["Watermark", mark ? `${age(Math.abs(now - mark))} ${now >= mark ? "ago" : "ahead"}` : "–",
       mark ? `${instant(mark)} UTC` : last?.watermarkMs === 0 ? "has not moved yet" : last ? "the query has none" : "no batch yet"],
     ["State", last?.stateRows == null ? "–" : `${count(last.stateRows)} rows`,
       last?.stateBytes != null ? `${bytes(last.stateBytes)} in memory` : last ? "the query keeps none" : "no batch yet"],
-    ["Late or malformed", total("rowsIn") ? percent(rejected / total("rowsIn")) : last ? exact(rejected) : "–",
-      `${count(total("lateRows"))} late, ${count(total("malformedRows"))} malformed`],
+    ["Late or malformed", rejected.length > 0 && total("rowsIn") ? percent(sum(rejected.map(([, rows]) => rows)) / total("rowsIn")) : "–",
+      rejected.map(([kind, rows]) => `${count(rows)} ${kind}`).join(", ") || (last ? "not reported" : "no batch yet")],
   ];
 }
 

@@ -8,7 +8,7 @@ const behindClock = (batch, time) => (time == null ? null : Date.parse(batch.sta
 
 // A chart is left out if the query reports none of its lines. Of a group, the first that it reports is drawn.
 const charts = [
-  [{ title: "Input rate", unit: "rows/s", format: count, lines: { arriving: (b) => b.inputRowsPerSecond } }],
+  [{ title: "Input rate", unit: "rows/s", format: count, lines: { read: (b) => b.inputRowsPerSecond } }],
   [{ title: "Processing rate", unit: "rows/s", format: count, lines: { "while busy": (b) => b.processedRowsPerSecond } }],
   [
     { title: "Lag", unit: "rows", format: count, lines: { unread: (b) => b.lagRows } },
