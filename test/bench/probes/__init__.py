@@ -1,0 +1,1 @@
+"""The sub-commands of scaling.py. Each has `add_arguments` and `run`."""
