@@ -2,6 +2,7 @@ package operator
 
 import (
 	"math"
+	"slices"
 	"sync"
 	"time"
 
@@ -84,21 +85,23 @@ func (w *Watermark) Result() (reporter.EventTime, reporter.Optional[int64]) {
 }
 
 // eventTimes reads a timestamp column, or the ends of a column of windows. The zero value has no times.
-type eventTimes struct {
-	micros []int64
-	nulls  [2]*vector.Vector // set if either may have NULLs
-}
+type eventTimes struct{ micros []int64 }
 
 func timesOf(column *vector.Vector) eventTimes {
 	values := column
 	if column.Kind() == data.KindStruct {
 		values = column.Child(1)
 	}
-	times := eventTimes{micros: vector.Values[int64](values)}
+	micros := vector.Values[int64](values)
 	if column.MayHaveNulls() || values.MayHaveNulls() {
-		times.nulls = [2]*vector.Vector{column, values}
+		micros = slices.Clone(micros)
+		for row := range micros {
+			if column.IsNull(row) || values.IsNull(row) {
+				micros[row] = state.Never
+			}
+		}
 	}
-	return times
+	return eventTimes{micros}
 }
 
 // timesAt is timesOf for the column at a position, which is negative if there is none.
@@ -111,13 +114,11 @@ func timesAt(columns []*vector.Vector, at int) eventTimes {
 
 // at returns a row's time, or state.Never: a row without one is never late and never expires.
 func (t *eventTimes) at(row int32) int64 {
-	if int(row) >= len(t.micros) || t.nulls[0] != nil && t.isNull(int(row)) {
+	if int(row) >= len(t.micros) {
 		return state.Never
 	}
 	return t.micros[row]
 }
-
-func (t *eventTimes) isNull(row int) bool { return t.nulls[0].IsNull(row) || t.nulls[1].IsNull(row) }
 
 // onTime returns, in the memory of rows, those of n rows whose time is after a watermark in milliseconds.
 func (t *eventTimes) onTime(rows []int32, n int, watermarkMs int64) []int32 {

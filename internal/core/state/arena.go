@@ -16,7 +16,20 @@ const (
 	firstPage  = 256
 )
 
-var freePages = sync.Pool{New: func() any { return new([pageSize]byte) }}
+var freePages sync.Pool
+
+// newPage returns a free page. They are made many at a time, so that the system can back them with huge pages.
+func newPage() []byte {
+	if page, ok := freePages.Get().(*[pageSize]byte); ok {
+		return page[:]
+	}
+	slab := make([][pageSize]byte, 64)
+	adviseHugePages(slab)
+	for i := range slab[1:] {
+		freePages.Put(&slab[i+1])
+	}
+	return slab[0][:]
+}
 
 // errFull is raised as a panic, which the dataflow turns into the query's failure.
 var errFull = sqlerr.New("", "the state has outgrown the in-memory store, which holds 2 GiB for a key and 32 GiB for a key group. Bound it with a watermark.")
@@ -57,7 +70,7 @@ func (a *arena) addPage(length int) int {
 		panic(errFull)
 	}
 	if length == pageSize {
-		a.pages = append(a.pages, freePages.Get().(*[pageSize]byte)[:])
+		a.pages = append(a.pages, newPage())
 	} else {
 		a.pages = append(a.pages, make([]byte, length))
 	}
@@ -108,6 +121,12 @@ func (e *entry) setCapacity(n int) {
 }
 
 func (a *arena) entry(slot Slot) *entry { return (*entry)(unsafe.Pointer(&a.at(uint32(slot))[0])) }
+
+// touch loads the start of an entry into the cache. Slot may be Missing.
+func (a *arena) touch(slot Slot) uint64 {
+	record := a.at(uint32(slot))
+	return uint64(record[0]) + uint64(record[min(len(record)-1, 63)])
+}
 
 func (a *arena) key(slot Slot) []byte {
 	record := a.at(uint32(slot))

@@ -5,8 +5,8 @@ import (
 	"slices"
 )
 
-// bucketBits makes a bucket about a quarter of a second, for times in microseconds.
-const bucketBits = 18
+// bucketBits makes a bucket about a second, for times in microseconds.
+const bucketBits = 20
 
 func bucketOf(at int64) int64 { return at >> bucketBits }
 
@@ -15,7 +15,7 @@ func bucketOf(at int64) int64 { return at >> bucketBits }
 type expiryQueue struct {
 	buckets  map[int64]*bucket
 	order    bucketHeap
-	last     *bucket // events come nearly in order, so most entries go where the one before did
+	recent   [8]*bucket // by id; events come nearly in order, so most entries go where one has just gone
 	length   int
 	capacity int
 }
@@ -26,17 +26,20 @@ type bucket struct {
 }
 
 func (q *expiryQueue) add(slot Slot, at int64) {
-	if id := bucketOf(at); q.last == nil || q.last.id != id {
-		if q.last = q.buckets[id]; q.last == nil {
+	id := bucketOf(at)
+	b := q.recent[id&7]
+	if b == nil || b.id != id {
+		if b = q.buckets[id]; b == nil {
 			if q.buckets == nil {
 				q.buckets = map[int64]*bucket{}
 			}
-			q.last = &bucket{id: id}
-			q.buckets[id] = q.last
-			heap.Push(&q.order, q.last)
+			b = &bucket{id: id}
+			q.buckets[id] = b
+			heap.Push(&q.order, b)
 		}
+		q.recent[id&7] = b
 	}
-	q.setSlots(q.last, append(q.last.slots, slot))
+	q.setSlots(b, append(b.slots, slot))
 }
 
 func (q *expiryQueue) setSlots(b *bucket, slots []Slot) {
@@ -51,7 +54,7 @@ func (q *expiryQueue) pop() []Slot {
 	slots := b.slots
 	q.setSlots(b, nil)
 	delete(q.buckets, b.id)
-	q.last = nil
+	q.recent[b.id&7] = nil
 	return slots
 }
 
@@ -75,12 +78,54 @@ func (h *bucketHeap) Pop() any {
 
 func (m *memory) Expire(upTo int64, visit func([]Slot) error) (deleted int, err error) {
 	m.expired = max(m.expired, upTo)
-	var due, notYet []Slot
-	for len(m.expiry.order) > 0 && m.expiry.order[0].id <= bucketOf(upTo) {
-		id := m.expiry.order[0].id
-		for _, slot := range m.expiry.pop() {
+	due := m.takeDue(upTo)
+	// When much goes, indexing the rest anew is cheaper than finding each in the index.
+	// Until then the index holds deleted entries, which no visitor has reason to look up.
+	wholesale := len(due) > len(m.order)/3
+	for slots := range slices.Chunk(due, visitSize) {
+		if visit != nil {
+			if err := visit(slots); err != nil {
+				return deleted, err
+			}
+		}
+		for _, slot := range slots {
 			e := m.arena.entry(slot)
-			if e.has(flagDeleted|flagListed) || bucketOf(e.expiry) != id {
+			switch e.room &^= flagListed; {
+			case e.has(flagDeleted):
+			case e.expiry <= upTo:
+				// A delta says how far entries expired. That covers all but one whose expiry on file may differ.
+				m.forget(slot, e.has(flagChanged) && !e.has(flagNew))
+				if deleted++; !wholesale {
+					m.unindex(slot)
+				}
+			case bucketOf(e.expiry) == bucketOf(upTo): // it may have moved within its bucket, which was taken off
+				m.expiry.add(slot, e.expiry)
+			}
+		}
+	}
+	if wholesale {
+		m.reindex()
+	}
+	return deleted, nil
+}
+
+// takeDue takes the entries that are due off the queue, and marks them as listed.
+func (m *memory) takeDue(upTo int64) (due []Slot) {
+	var lists [][]Slot
+	listed := 0
+	for len(m.expiry.order) > 0 && m.expiry.order[0].id <= bucketOf(upTo) {
+		lists = append(lists, m.expiry.pop())
+		listed += len(lists[len(lists)-1])
+	}
+	if listed > len(m.order)/3 { // one pass through the arena beats hopping about in it
+		lists = append(lists[:0], m.order)
+	}
+	due = make([]Slot, 0, listed)
+	var notYet []Slot
+	for _, list := range lists {
+		for _, slot := range list {
+			e := m.arena.entry(slot)
+			if e.has(flagDeleted|flagListed) || bucketOf(e.expiry) > bucketOf(upTo) {
 				continue
 			}
 			if e.room |= flagListed; e.expiry <= upTo {
@@ -95,26 +140,7 @@ func (m *memory) Expire(upTo int64, visit func([]Slot) error) (deleted int, err 
 		e.room &^= flagListed
 		m.expiry.add(slot, e.expiry)
 	}
-	for slots := range slices.Chunk(due, visitSize) {
-		if visit != nil {
-			if err := visit(slots); err != nil {
-				return deleted, err
-			}
-		}
-		for _, slot := range slots {
-			e := m.arena.entry(slot)
-			switch e.room &^= flagListed; {
-			case e.has(flagDeleted):
-			case e.expiry <= upTo:
-				// A delta says how far entries expired. That covers all but one whose expiry on file may differ.
-				m.remove(slot, e.has(flagChanged) && !e.has(flagNew))
-				deleted++
-			case bucketOf(e.expiry) == bucketOf(upTo): // it may have moved within its bucket, which was taken off
-				m.expiry.add(slot, e.expiry)
-			}
-		}
-	}
-	return deleted, nil
+	return due
 }
 
 func (m *memory) NextExpiry() int64 {

@@ -3,6 +3,8 @@ package state
 import (
 	"bytes"
 	"encoding/binary"
+	"math/bits"
+	"slices"
 
 	"github.com/zeebo/xxh3"
 )
@@ -11,7 +13,9 @@ import (
 type memory struct {
 	arena arena
 	// index holds a hash's low half above a slot, or 0. Its length is a power of two, or zero.
-	index   []uint64
+	index []uint64
+	// order lists the entries, deleted ones too, as they lie in the arena. Walking it misses the cache least.
+	order   []Slot
 	count   int
 	live    int64 // the bytes of the arena that entries use
 	expiry  expiryQueue
@@ -39,10 +43,14 @@ func (m *memory) warm(keys *Keys, rows []int32) (sum uint64) {
 		cells[i] = m.index[keys.hashes[row]&mask]
 	}
 	for i, row := range rows {
-		if cell := cells[i]; uint32(cell>>32) == uint32(keys.hashes[row]) && cell != 0 {
-			record := m.arena.at(uint32(cell))
-			sum += uint64(record[0]) + uint64(record[min(len(record)-1, 64)])
+		hash, cell := keys.hashes[row], cells[i]
+		for at := hash; cell != 0 && uint32(cell>>32) != uint32(hash); cell = m.index[at&mask] {
+			at++
 		}
+		cells[i] = cell
+	}
+	for _, cell := range cells[:len(rows)] {
+		sum += m.arena.touch(Slot(cell))
 	}
 	return sum
 }
@@ -87,7 +95,7 @@ func (m *memory) Insert(keys *Keys, rows []int32, valueSize int, slots []Slot, c
 			slot, e = m.arena.newEntry(key, valueSize)
 			clear(m.arena.value(e))
 			e.room |= flagNew | flagChanged
-			m.index[at], m.changed = hash<<32|uint64(slot), append(m.changed, slot)
+			m.index[at], m.order, m.changed = hash<<32|uint64(slot), append(m.order, slot), append(m.changed, slot)
 			m.count++
 			m.live += e.size()
 		}
@@ -98,15 +106,36 @@ func (m *memory) Insert(keys *Keys, rows []int32, valueSize int, slots []Slot, c
 func (m *memory) resize(length int) {
 	old := m.index
 	m.index = make([]uint64, length)
+	adviseHugePages(m.index)
 	for _, cell := range old {
-		if cell == 0 {
-			continue
+		if cell != 0 {
+			m.place(cell)
 		}
-		at := int(cell>>32) & (length - 1)
-		for m.index[at] != 0 {
-			at = (at + 1) & (length - 1)
+	}
+}
+
+// place puts the cell of a key that is not in the index into it.
+func (m *memory) place(cell uint64) {
+	mask := len(m.index) - 1
+	at := int(cell>>32) & mask
+	for m.index[at] != 0 {
+		at = (at + 1) & mask
+	}
+	m.index[at] = cell
+}
+
+// reindex fills the index anew from the entries, and drops the deleted ones from order.
+func (m *memory) reindex() {
+	clear(m.index)
+	m.order = slices.DeleteFunc(m.order, func(slot Slot) bool { return m.arena.entry(slot).has(flagDeleted) })
+	var cells [probeSize]uint64
+	for slots := range slices.Chunk(m.order, probeSize) {
+		for i, slot := range slots {
+			cells[i] = xxh3.Hash(m.arena.key(slot))<<32 | uint64(slot)
 		}
-		m.index[at] = cell
+		for _, cell := range cells[:len(slots)] {
+			m.place(cell)
+		}
 	}
 }
 
@@ -118,7 +147,7 @@ func (m *memory) Changed() int           { return len(m.changed) }
 func (m *memory) expiredUpTo() int64     { return m.expired }
 
 func (m *memory) Bytes() int64 {
-	return m.arena.size + int64(8*cap(m.index)+4*cap(m.changed)+cap(m.deleted)) + m.expiry.bytes()
+	return m.arena.size + int64(8*cap(m.index)+4*cap(m.order)+4*cap(m.changed)+cap(m.deleted)) + m.expiry.bytes()
 }
 
 func (m *memory) change(slot Slot) *entry {
@@ -162,19 +191,25 @@ func (m *memory) SetExpiry(slot Slot, at int64) {
 	e.expiry = at
 }
 
-func (m *memory) Delete(slot Slot) { m.remove(slot, !m.arena.entry(slot).has(flagNew)) }
+func (m *memory) Delete(slot Slot) {
+	m.forget(slot, !m.arena.entry(slot).has(flagNew))
+	m.unindex(slot)
+}
 
-// remove takes an entry out of the index, and if told to notes its key for the next delta.
-func (m *memory) remove(slot Slot, note bool) {
-	e, key := m.arena.entry(slot), m.arena.key(slot)
+// forget marks an entry as deleted, and if told to notes its key for the next delta.
+func (m *memory) forget(slot Slot, note bool) {
+	e := m.arena.entry(slot)
 	if note {
-		m.deleted = append(binary.AppendUvarint(m.deleted, uint64(len(key))), key...)
+		m.deleted = append(binary.AppendUvarint(m.deleted, uint64(e.keyLen)), m.arena.key(slot)...)
 	}
 	e.room |= flagDeleted
 	m.count--
 	m.live -= e.size()
+}
+
+func (m *memory) unindex(slot Slot) {
 	mask := len(m.index) - 1
-	hole := int(uint32(xxh3.Hash(key))) & mask
+	hole := int(uint32(xxh3.Hash(m.arena.key(slot)))) & mask
 	for Slot(m.index[hole]) != slot {
 		hole = (hole + 1) & mask
 	}
@@ -191,15 +226,7 @@ func (m *memory) VisitChanged(visit func([]Slot) error) error {
 	return m.visitLive(m.changed, visit)
 }
 
-func (m *memory) VisitAll(visit func([]Slot) error) error {
-	slots := make([]Slot, 0, m.count)
-	for _, cell := range m.index {
-		if cell != 0 {
-			slots = append(slots, Slot(cell))
-		}
-	}
-	return m.visitLive(slots, visit)
-}
+func (m *memory) VisitAll(visit func([]Slot) error) error { return m.visitLive(m.order, visit) }
 
 func (m *memory) visitLive(slots []Slot, visit func([]Slot) error) error {
 	live := make([]Slot, 0, min(len(slots), visitSize))
@@ -223,7 +250,12 @@ func (m *memory) commit(out *recordWriter) error {
 		out.delete(rest[size:][:length])
 		rest = rest[size+int(length):]
 	}
-	for _, slot := range m.changed {
+	for i, slot := range m.changed {
+		if i%probeSize == 0 {
+			for _, ahead := range m.changed[i:min(i+probeSize, len(m.changed))] {
+				m.sink += m.arena.touch(ahead)
+			}
+		}
 		e := m.arena.entry(slot)
 		if e.room &^= flagChanged | flagNew; out != nil && !e.has(flagDeleted) {
 			out.put(m.arena.key(slot), m.arena.value(e), e.expiry)
@@ -241,28 +273,23 @@ func (m *memory) commit(out *recordWriter) error {
 
 // compact copies the entries into a new arena. It runs only when most of the old one is waste, which pays for it.
 func (m *memory) compact() {
-	old := m.arena
-	m.arena, m.expiry, m.live = arena{}, expiryQueue{}, 0
-	for at, cell := range m.index {
-		if cell == 0 {
-			continue
+	old, order := m.arena, m.order
+	m.arena, m.expiry, m.order, m.live = arena{}, expiryQueue{}, order[:0], 0
+	for _, slot := range order {
+		if from := old.entry(slot); !from.has(flagDeleted) {
+			moved, e := m.arena.newEntry(old.key(slot), int(from.valueLen))
+			copy(m.arena.value(e), old.value(from))
+			if e.expiry = from.expiry; e.expiry != Never {
+				m.expiry.add(moved, e.expiry)
+			}
+			m.order = append(m.order, moved)
+			m.live += e.size()
 		}
-		from := old.entry(Slot(cell))
-		slot, e := m.arena.newEntry(old.key(Slot(cell)), int(from.valueLen))
-		copy(m.arena.value(e), old.value(from))
-		if e.expiry = from.expiry; e.expiry != Never {
-			m.expiry.add(slot, e.expiry)
-		}
-		m.index[at] = cell>>32<<32 | uint64(slot)
-		m.live += e.size()
 	}
 	// The index shrinks only if it was too large for the old arena too, so that steady churn does not regrow it.
 	if fitting := int(old.size) / entrySize; len(m.index) > 4*fitting {
-		length := 8
-		for length < 2*fitting {
-			length *= 2
-		}
-		m.resize(length)
+		m.index, m.order = make([]uint64, 1<<bits.Len(uint(2*fitting))), slices.Clone(m.order)
 	}
+	m.reindex()
 	old.release()
 }

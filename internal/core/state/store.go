@@ -34,6 +34,7 @@ type Store interface {
 
 	// Expire visits the entries whose expiry is at most upTo, some at a time, and deletes those
 	// that visit, which may be nil, does not move past it. It returns how many it deleted.
+	// Visit may look up only the keys that it is given.
 	Expire(upTo int64, visit func([]Slot) error) (int, error)
 	// NextExpiry returns the earliest expiry.
 	NextExpiry() int64

@@ -22,8 +22,27 @@ func (local) Create(path string) (Writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	return file, nil
+	return &localWriter{file: file}, nil
 }
+
+// localWriter sends a large file to the disk while it is being written, so that Sync has little left to wait for.
+type localWriter struct {
+	file          *os.File
+	written, sent int64
+}
+
+func (w *localWriter) Write(p []byte) (int, error) {
+	const sendEvery = 2 << 20
+	n, err := w.file.Write(p)
+	if w.written += int64(n); w.written-w.sent >= sendEvery {
+		startWriteback(w.file, w.sent, w.written-w.sent)
+		w.sent = w.written
+	}
+	return n, err
+}
+
+func (w *localWriter) Sync() error  { return w.file.Sync() }
+func (w *localWriter) Close() error { return w.file.Close() }
 
 type localReader struct {
 	*os.File
