@@ -30,7 +30,7 @@ function waterfall({ spans, durationMs }) {
   // Operators overlap in time, so the strength of a bar's colour shows how busy it was.
   const busy = (span) => span.attributes["sparkline.busy_seconds"];
   const busiest = Math.max(...spans.map((span) => busy(span) ?? 0)) || 1;
-  const strength = (span) => (busy(span) == null ? 1 : 0.25 + (0.75 * busy(span)) / busiest);
+  const strength = (span) => (busy(span) == null ? 1 : 0.35 + (0.65 * busy(span)) / busiest);
   const row = (span) => {
     const [, phase, ...below] = lineage(span);
     const depth = (phase ? 1 : 0) + below.length;

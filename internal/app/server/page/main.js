@@ -115,7 +115,7 @@ function draw() {
 function frameBatches() {
   const { batches } = state;
   const fit = Math.max(20, Math.floor((byId("phases").clientWidth - 100) / barPixels));
-  const walking = document.activeElement?.id === "bars" && state.pinned;
+  const walking = byId("bars")?.matches(":focus-visible") && state.pinned;
   const pinnedAt = walking ? batches.findIndex((batch) => sameBatch(batch, state.pinned)) : -1;
   const first = Math.max(0, Math.min(batches.length - fit, pinnedAt < 0 ? Infinity : pinnedAt));
   state.shown = batches.slice(first, first + fit);

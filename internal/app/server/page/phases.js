@@ -11,7 +11,7 @@ export function phasesView({ query, shown, slots, pinned, hovered }) {
   const header = el("header", {},
     el("h2", {}, "Where each trigger's time goes"),
     el("span.note", {}, flying ? el("span.flight", {}, `Batch ${query.batchId}: ${flying.phase} for ${age(flying.elapsedMs)}`) :
-      shown.length > 0 && "Click a batch, or use ← and →"),
+      hovered ? "The charts stand still under the pointer" : shown.length > 0 && "Click a batch, or use ← and →"),
     shown.length > 0 && el("button", { type: "button", "data-action": "slowest" }, "Slowest batch"));
   if (shown.length === 0) return [header, el("p.empty", {}, "No batch has finished yet.")];
 

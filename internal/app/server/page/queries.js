@@ -44,7 +44,7 @@ export function summaryView({ list, query, batches }) {
       el("span.note", {}, query.state === "failed" ? "" : query.status.message)),
     el("p.facts", {}, facts.filter(Boolean).map((fact) => el("span", {}, fact))),
     el("dl.tiles", {}, tiles(query, batches, last, now).map(([name, value, note]) =>
-      el("div.card", {}, el("dt", {}, name), el("dd.figure", {}, value), el("dd.note", { title: note }, note)))),
+      el("div.card", {}, el("dt", {}, name), el("dd.figure", {}, value), el("dd.note", {}, note)))),
   ];
 }
 
@@ -57,7 +57,8 @@ function tiles(query, batches, last, now) {
     ["Input", inputRate(query) == null ? "–" : `${count(inputRate(query))} rows/s`,
       last ? `${count(last.rowsIn)} in, ${count(last.rowsOut)} out last batch` : "no batch yet"],
     ["Trigger time, p95", duration(quantile(times, 0.95)),
-      query.triggerIntervalMs && last ? `${percent(quantile(times, 0.95) / query.triggerIntervalMs)} of the interval` : `median ${duration(quantile(times, 0.5))}`],
+      query.triggerIntervalMs && last ? `${percent(quantile(times, 0.95) / query.triggerIntervalMs)} of the interval` :
+        last ? `median ${duration(quantile(times, 0.5))}` : "no batch yet"],
     lagTile(query.lag.flatMap((source) => source.partitions)),
     ["Watermark", mark ? `${age(Math.abs(now - mark))} ${now >= mark ? "ago" : "ahead"}` : "–",
       mark ? `${instant(mark)} UTC` : last?.watermarkMs === 0 ? "has not moved yet" : last ? "the query has none" : "no batch yet"],
