@@ -22,11 +22,11 @@ import (
 func Formats() []connector.Format {
 	var formats []connector.Format
 	for _, kind := range []*fileFormat{
-		{"json", jsonfmt.NewReader, jsonfmt.NewWriter, nil},
-		{"csv", csvfmt.NewReader, csvfmt.NewWriter, nil},
-		{"text", textfmt.NewReader, textfmt.NewWriter, textfmt.Schema()},
+		{name: "json", newReader: jsonfmt.NewReader, newWriter: jsonfmt.NewWriter},
+		{name: "csv", newReader: csvfmt.NewReader, newWriter: csvfmt.NewWriter},
+		{name: "text", newReader: textfmt.NewReader, newWriter: textfmt.NewWriter, defaultSchema: textfmt.Schema()},
 	} {
-		formats = append(formats, connector.Format{Name: kind.name, Source: kind.newSource, Table: kind.newTable, Sink: kind.newSink})
+		formats = append(formats, kind.public())
 	}
 	return formats
 }
@@ -36,7 +36,30 @@ type fileFormat struct {
 	name          string
 	newReader     format.NewReaderFunc
 	newWriter     format.NewWriterFunc
-	defaultSchema data.Schema // nil if a schema must be given
+	defaultSchema data.Schema      // nil if a schema must be given
+	columnar      *format.Columnar // takes the place of newReader
+}
+
+func (f *fileFormat) public() connector.Format {
+	return connector.Format{Name: f.name, Source: f.newSource, Table: f.newTable, Sink: f.newSink}
+}
+
+// newLayout returns a layout that has only its reader.
+func (f *fileFormat) newLayout(schema data.Schema, opts *options.Set, zone *time.Location) (result *layout, err error) {
+	if result = new(layout); f.columnar != nil {
+		result.groupReader, err = f.columnar.NewReader(schema, opts)
+	} else {
+		result.reader, err = f.newReader(schema, opts, zone)
+	}
+	return result, err
+}
+
+// codecOf returns the compression of a whole file, or nil.
+func (f *fileFormat) codecOf(file string) (*codec, error) {
+	if f.columnar != nil {
+		return nil, nil
+	}
+	return codecOf(file)
 }
 
 // location is a file or folder.

@@ -40,7 +40,7 @@ type input struct {
 }
 
 // newInput checks opts, after the caller has read its own, and looks at the folder.
-func (f *fileFormat) newInput(config connector.Config, opts *options.Set, owner string) (*input, error) {
+func (f *fileFormat) newInput(config connector.Config, opts *options.Set, owner string, mayInfer bool) (*input, error) {
 	zone, err := builtin.Zone(config.Conf["spark.sql.session.timeZone"])
 	if err != nil {
 		return nil, err
@@ -61,12 +61,17 @@ func (f *fileFormat) newInput(config connector.Config, opts *options.Set, owner 
 		in.schema = f.defaultSchema
 	}
 	// This learns the format's options. The schema is judged below, without its partition columns.
-	_, _ = f.newReader(data.Schema{{Name: "value", Type: data.String}}, opts, zone)
+	_, _ = f.newLayout(data.Schema{{Name: "value", Type: data.String}}, opts, zone)
 	if err := cmp.Or(builtin.CheckOptions(opts, owner), conf.Err()); err != nil {
 		return nil, err
 	}
 	if err := in.checkRoot(); err != nil {
 		return nil, err
+	}
+	if len(in.schema) == 0 && mayInfer {
+		if in.schema, err = in.inferSchema(); err != nil {
+			return nil, err
+		}
 	}
 	if len(in.schema) == 0 {
 		return nil, fmt.Errorf("%s needs a schema, since none is inferred from the files. Give one, as in `id BIGINT, name STRING`", owner)
@@ -77,7 +82,7 @@ func (f *fileFormat) newInput(config connector.Config, opts *options.Set, owner 
 	if err := in.discoverPartitions(); err != nil {
 		return nil, err
 	}
-	_, err = in.newReader(in.schema[:len(in.schema)-in.partitions])
+	_, err = in.newLayout(in.schema[:len(in.schema)-in.partitions])
 	return in, err
 }
 
@@ -178,7 +183,7 @@ func (in *input) Schema() data.Schema { return in.schema }
 type table struct{ *input }
 
 func (f *fileFormat) newTable(config connector.Config) (connector.Table, error) {
-	in, err := f.newInput(config, options.New(config.Options), "the "+f.name+" table")
+	in, err := f.newInput(config, options.New(config.Options), "the "+f.name+" table", f.columnar != nil)
 	if err != nil {
 		return nil, err
 	}

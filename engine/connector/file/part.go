@@ -33,7 +33,7 @@ type part struct {
 	open     []*target // those with an open file, the longest unused first
 	buffered int
 
-	encoder    format.Encoder
+	encoder    format.Encoder // nil if each file has its own
 	formatters []func(dst []byte, v *vector.Vector, i int) []byte
 	stored     vector.Chunk // the columns that go into files
 	picked     *vector.Chunk
@@ -50,7 +50,8 @@ type target struct {
 	files   []writtenFile
 	out     vfs.Writer // the last file, if it is open
 	buffer  []byte
-	records int64 // in the file being filled
+	grouper format.GroupEncoder // of the file being filled, if the format is columnar
+	records int64               // in the file being filled
 	rows    []int32
 }
 
@@ -64,7 +65,10 @@ func (f writtenFile) hiddenPath() string {
 }
 
 func (p *part) start() {
-	p.encoder, p.picked = p.writer.NewEncoder(), vector.NewChunk(builtin.Pick(p.schema, p.inFile))
+	if p.format.columnar == nil {
+		p.encoder = p.writer.NewEncoder()
+	}
+	p.picked = vector.NewChunk(builtin.Pick(p.schema, p.inFile))
 	p.byValues, p.byFolder = map[string]*target{}, map[string]*target{}
 	p.stored.Columns = make([]*vector.Vector, len(p.inFile))
 	for _, at := range p.inFolder {
@@ -73,7 +77,7 @@ func (p *part) start() {
 }
 
 func (p *part) reset() {
-	if len(p.targets) > 0 && cap(p.targets[0].buffer) <= 4*blockBytes {
+	if len(p.targets) > 0 && cap(p.targets[0].buffer) <= 8*blockBytes {
 		p.spare = p.targets[0].buffer[:0]
 	}
 	clear(p.byValues)
@@ -112,7 +116,7 @@ func (p *part) write(chunk *vector.Chunk) error {
 	if chunk.Rows == 0 {
 		return nil
 	}
-	if p.encoder == nil {
+	if p.picked == nil {
 		p.start()
 	}
 	for i, at := range p.inFile {
@@ -170,14 +174,11 @@ func (p *part) writeRows(t *target) (err error) {
 			p.picked.Gather(chunk, rows[:count])
 			chunk = p.picked
 		}
-		p.buffered -= len(t.buffer)
-		if t.records == 0 {
-			t.buffer = p.encoder.AppendHeader(t.buffer)
-		}
-		if t.buffer, err = p.encoder.AppendRows(t.buffer, chunk); err != nil {
+		p.buffered -= t.held()
+		if err = t.encode(chunk); err != nil {
 			return err
 		}
-		p.buffered += len(t.buffer)
+		p.buffered += t.held()
 		rows, t.records = rows[count:], t.records+int64(count)
 		if t.records == p.maxRecords {
 			err = p.finish(t)
@@ -185,6 +186,29 @@ func (p *part) writeRows(t *target) (err error) {
 			err = p.flush(t)
 		}
 	}
+	return err
+}
+
+// held returns the bytes of a target that are not written yet.
+func (t *target) held() int {
+	if t.grouper == nil {
+		return len(t.buffer)
+	}
+	return len(t.buffer) + t.grouper.Held()
+}
+
+func (t *target) encode(chunk *vector.Chunk) (err error) {
+	encoder := t.part.encoder
+	if encoder == nil {
+		if t.records == 0 {
+			t.grouper = t.part.writer.NewEncoder().(format.GroupEncoder)
+		}
+		encoder = t.grouper
+	}
+	if t.records == 0 {
+		t.buffer = encoder.AppendHeader(t.buffer)
+	}
+	t.buffer, err = encoder.AppendRows(t.buffer, chunk)
 	return err
 }
 
@@ -202,7 +226,7 @@ func (p *part) flush(t *target) error {
 
 func (p *part) finish(t *target) error {
 	p.open = slices.DeleteFunc(p.open, func(other *target) bool { return other == t })
-	p.buffered -= len(t.buffer)
+	p.buffered -= t.held()
 	err := t.finishFile()
 	if len(p.targets) > 1 {
 		t.buffer = nil
@@ -211,11 +235,18 @@ func (p *part) finish(t *target) error {
 }
 
 // shrink writes out and frees the largest buffers, until half of the part's memory is free.
-func (p *part) shrink() error {
+func (p *part) shrink() (err error) {
 	largest := slices.Clone(p.targets)
-	slices.SortStableFunc(largest, func(a, b *target) int { return len(b.buffer) - len(a.buffer) })
+	slices.SortStableFunc(largest, func(a, b *target) int { return b.held() - a.held() })
 	for _, t := range largest {
-		if p.buffered > maxPartBytes/2 && len(t.buffer) > 0 {
+		if p.buffered > maxPartBytes/2 && t.held() > 0 {
+			if t.grouper != nil {
+				p.buffered -= t.held()
+				if t.buffer, err = t.grouper.AppendHeld(t.buffer); err != nil {
+					return err
+				}
+				p.buffered += t.held()
+			}
 			if err := p.flush(t); err != nil {
 				return err
 			}
@@ -229,15 +260,32 @@ func (p *part) shrink() error {
 
 // finishFile makes the file being filled durable, under its hidden name. Different targets may do so at once.
 func (t *target) finishFile() error {
+	if err := t.writeRest(); err != nil {
+		return err
+	}
+	return t.syncFile()
+}
+
+// writeRest ends the file being filled, and leaves it open.
+func (t *target) writeRest() (err error) {
 	if t.records == 0 {
 		return nil
 	}
-	if err := t.writeBuffer(); err != nil {
-		return err
+	if t.grouper != nil {
+		if t.buffer, err = t.grouper.AppendFooter(t.buffer); err != nil {
+			return err
+		}
 	}
-	err := errors.Join(t.out.Sync(), t.out.Close())
-	t.out, t.records = nil, 0
-	return err
+	t.grouper, t.records = nil, 0
+	return t.writeBuffer()
+}
+
+func (t *target) syncFile() error {
+	out := t.out
+	if t.out = nil; out == nil {
+		return nil
+	}
+	return errors.Join(out.Sync(), out.Close())
 }
 
 func (t *target) writeBuffer() (err error) {

@@ -23,18 +23,20 @@ import (
 // splitBytes is fixed, so that a batch has the same splits on any machine.
 const splitBytes = 512 << 10
 
-func (in *input) newReader(schema data.Schema) (format.Reader, error) {
+func (in *input) newLayout(schema data.Schema) (*layout, error) {
 	opts := options.New(in.options)
-	reader, err := in.format.newReader(schema, opts, in.zone)
-	return reader, builtin.OptionError(cmp.Or(opts.Err(), err))
+	result, err := in.format.newLayout(schema, opts, in.zone)
+	return result, builtin.OptionError(cmp.Or(opts.Err(), err))
 }
 
 // layout says, for some wanted columns, which come from a file's records and which from its folders.
 type layout struct {
-	reader     format.Reader
-	decoded    []int // for each wanted column, its place in a decoder's chunk, or -1
-	fromFolder bool  // some are -1
-	decoders   sync.Pool
+	reader      format.Reader
+	groupReader format.GroupReader // set in place of reader for a columnar format
+	toDecode    []int              // the wanted columns of the reader's schema
+	decoded     []int              // for each wanted column, its place in a decoder's chunk, or -1
+	fromFolder  bool               // some are -1
+	decoders    sync.Pool
 }
 
 // planner turns files into splits. It keeps the layouts, and so their decoders, from batch to batch.
@@ -64,28 +66,40 @@ func (p *planner) splits(files []location, columns []int) ([]connector.Split, er
 	wanted := builtin.Pick(p.schema, columns)
 	for _, at := range files {
 		file, err := p.plan(at, columns)
+		if err == nil {
+			splits, err = file.appendSplits(splits, wanted)
+		}
 		if err != nil {
 			if err = p.readError(at, err); err != nil {
 				return nil, err
 			}
-			continue
-		}
-		step := int64(splitBytes)
-		if file.codec != nil || !file.reader.Splittable() {
-			step = file.info.Size
-		}
-		for from := int64(0); from < file.info.Size; from += step {
-			splits = append(splits, builtin.Split(wanted, &split{file, from, min(from+step, file.info.Size)}))
 		}
 	}
 	return splits, nil
 }
 
+func (f *plannedFile) appendSplits(splits []connector.Split, wanted data.Schema) ([]connector.Split, error) {
+	if f.groupReader != nil {
+		groups, err := f.groupSplits(wanted)
+		return append(splits, groups...), err
+	}
+	step := int64(splitBytes)
+	if f.codec != nil || !f.reader.Splittable() {
+		step = f.info.Size
+	}
+	for from := int64(0); from < f.info.Size; from += step {
+		splits = append(splits, builtin.Split(wanted, &split{f, from, min(from+step, f.info.Size)}))
+	}
+	return splits, nil
+}
+
+func cannotRead(file location, err error) error { return fmt.Errorf("cannot read %s: %w", file, err) }
+
 // readError names the file that err is about. It returns nil for a missing file that may be skipped.
 func (p *planner) readError(file location, err error) error {
 	switch {
 	case !errors.Is(err, fs.ErrNotExist):
-		return fmt.Errorf("cannot read %s: %w", file, err)
+		return cannotRead(file, err)
 	case p.ignoreMissing:
 		p.logger.Warn("skipped a file that no longer exists", "file", file.String())
 		return nil
@@ -99,7 +113,7 @@ func (p *planner) plan(at location, columns []int) (file *plannedFile, err error
 	if file.info, err = at.fs.Stat(at.path); err != nil {
 		return nil, err
 	}
-	if file.codec, err = codecOf(at.path); err != nil {
+	if file.codec, err = p.format.codecOf(at.path); err != nil {
 		return nil, err
 	}
 	values, err := p.folderValues(at)
@@ -157,20 +171,18 @@ func (p *planner) layoutFor(folderValues []*vector.Vector, columns []int) (*layo
 	if known := p.layouts[key]; known != nil {
 		return known, nil
 	}
-	reader, err := p.newReader(builtin.Pick(p.schema, stored))
+	result, err := p.newLayout(builtin.Pick(p.schema, stored))
 	if err != nil {
 		return nil, err
 	}
-	result := &layout{reader: reader}
-	var toDecode []int
 	for _, column := range columns {
 		if at := slices.Index(stored, column); at >= 0 {
-			result.decoded, toDecode = append(result.decoded, len(toDecode)), append(toDecode, at)
+			result.decoded, result.toDecode = append(result.decoded, len(result.toDecode)), append(result.toDecode, at)
 		} else {
 			result.decoded, result.fromFolder = append(result.decoded, -1), true
 		}
 	}
-	result.decoders.New = func() any { return reader.NewDecoder(toDecode) }
+	result.decoders.New = func() any { return result.reader.NewDecoder(result.toDecode) }
 	p.layouts[key] = result
 	return result, nil
 }

@@ -47,11 +47,13 @@ func (f *fileFormat) newSink(config connector.Config) (connector.Sink, error) {
 		root:       readLocation(opts, "path"),
 		maxRecords: max(0, opts.Int("maxRecordsPerFile", conf.Int("spark.sql.files.maxRecordsPerFile", 0, -1), -1)),
 	}
-	switch opts.OneOf("compression|codec", "none", "none", "uncompressed", "gzip", "zstd") {
-	case "gzip":
-		s.codec = gzipCodec
-	case "zstd":
-		s.codec = zstdCodec
+	if f.columnar == nil {
+		switch opts.OneOf("compression|codec", "none", "none", "uncompressed", "gzip", "zstd") {
+		case "gzip":
+			s.codec = gzipCodec
+		case "zstd":
+			s.codec = zstdCodec
+		}
 	}
 	partitionZone(opts, time.UTC)
 	// This learns the format's options. Check judges the query's schema.

@@ -44,7 +44,7 @@ func (f *fileFormat) newSource(config connector.Config) (connector.Source, error
 		opts.Fail("cleanSource", "is not supported: the source never moves or deletes a file. Set it to off.")
 	}
 	var err error
-	if s.input, err = f.newInput(config, opts, "the "+f.name+" source"); err != nil {
+	if s.input, err = f.newInput(config, opts, "the "+f.name+" source", false); err != nil {
 		return nil, err
 	}
 	if s.isFile {
@@ -176,7 +176,7 @@ func (s *stream) addBatch(ctx context.Context, limit connector.ReadLimit) error 
 	var size weight
 	for i, file := range files {
 		// Once a file is in the log it must be read, so what is sure to fail is refused before.
-		_, codecErr := codecOf(file.path)
+		_, codecErr := s.planner.format.codecOf(file.path)
 		_, folderErr := s.planner.folderValues(file.location)
 		if err := errors.Join(codecErr, folderErr); err != nil {
 			return s.planner.readError(file.location, err)

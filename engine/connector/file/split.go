@@ -50,18 +50,27 @@ type splitRead struct {
 	out       vector.Chunk
 	zeros     []int32
 	malformed int64
+	see       func(chunkio.Record) // set if records are wanted
 }
 
 func (s *split) ReadChunks(ctx context.Context, emit func(*vector.Chunk) error) (chunkio.ReadStats, error) {
-	read := &splitRead{split: s, ctx: ctx, emit: emit, out: vector.Chunk{Origin: s.file.origin}}
-	err := read.run()
+	read := s.newRead(ctx, emit)
+	return read.result(read.run())
+}
+
+func (s *split) newRead(ctx context.Context, emit func(*vector.Chunk) error) *splitRead {
+	return &splitRead{split: s, ctx: ctx, emit: emit, out: vector.Chunk{Origin: s.file.origin}}
+}
+
+// result gives emit's error as it is, and names the file in any other.
+func (r *splitRead) result(err error) (chunkio.ReadStats, error) {
 	switch {
-	case read.emitErr != nil:
-		err = read.emitErr
+	case r.emitErr != nil:
+		err = r.emitErr
 	case err != nil:
-		err = s.file.readError(s.file.location, err)
+		err = r.file.readError(r.file.location, err)
 	}
-	return chunkio.ReadStats{Malformed: read.malformed, Arrival: s.file.info.ModTime}, err
+	return chunkio.ReadStats{Malformed: r.malformed, Arrival: r.file.info.ModTime}, err
 }
 
 func (r *splitRead) run() (err error) {
@@ -202,6 +211,9 @@ func fill(from io.Reader, block []byte) (filled []byte, ended bool, err error) {
 func (r *splitRead) decode(block []byte, startsFile bool, linesBefore func() int64) error {
 	if len(block) == 0 {
 		return nil
+	}
+	if r.see != nil {
+		defer r.trace(linesBefore())()
 	}
 	malformed, err := r.decoder.Decode(block, startsFile, r.complete)
 	r.malformed += malformed

@@ -1,0 +1,44 @@
+package format
+
+import (
+	"io"
+
+	"github.com/sparkline/sparkline/engine/data"
+	"github.com/sparkline/sparkline/internal/core/options"
+	"github.com/sparkline/sparkline/internal/core/vector"
+)
+
+// Columnar is a format whose files hold groups of rows, compress themselves, and end with a footer.
+type Columnar struct {
+	Name string
+	// NewReader is like a NewReaderFunc.
+	NewReader func(schema data.Schema, opts *options.Set) (GroupReader, error)
+	// NewWriter gives a Writer whose encoders are GroupEncoders.
+	NewWriter NewWriterFunc
+	// Infer returns the schema that a file describes.
+	Infer func(in io.ReaderAt, size int64) (data.Schema, error)
+}
+
+// GroupReader is a columnar format with its schema and options. It is safe for many goroutines.
+type GroupReader interface {
+	// Open reads a file's footer, and checks that it can give those columns of the schema. It does not keep in.
+	Open(in io.ReaderAt, size int64, columns []int) (Groups, error)
+}
+
+// Groups is the row groups of one file. It is safe for many goroutines.
+type Groups interface {
+	Len() int
+	// Read hands emit the rows of one group, as Decoder.Decode does.
+	Read(in io.ReaderAt, group int, emit func(*vector.Chunk) error) error
+}
+
+// GroupEncoder is an Encoder that serves one file, and holds rows back until they fill a group.
+type GroupEncoder interface {
+	Encoder
+	// Held returns the bytes that the rows held back take.
+	Held() int
+	// AppendHeld ends the group early, and frees its memory.
+	AppendHeld(dst []byte) ([]byte, error)
+	// AppendFooter ends the file. The encoder may not be used again.
+	AppendFooter(dst []byte) ([]byte, error)
+}
