@@ -78,6 +78,14 @@ func (a *arena) addPage(length int) int {
 	return len(a.pages) - 1
 }
 
+// spent returns the bytes that can no longer be allocated.
+func (a *arena) spent() int64 {
+	if len(a.pages) == 0 {
+		return 0
+	}
+	return a.size - int64(len(a.pages[a.current])-a.used)
+}
+
 // at returns the memory from an address to the end of its page.
 func (a *arena) at(address uint32) []byte {
 	return a.pages[address>>offsetBits][address&(1<<offsetBits-1)*wordSize:]

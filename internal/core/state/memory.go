@@ -265,7 +265,8 @@ func (m *memory) commit(out *recordWriter) error {
 		m.changed = nil
 	}
 	m.changed, m.deleted, m.expired = m.changed[:0], nil, noExpiry
-	if waste := m.arena.size - m.live; waste > m.live+2*pageSize || m.expiry.length > 4*m.count+pageSize {
+	const slack = 1 << 10
+	if waste := m.arena.spent() - m.live; waste > m.live+slack || m.expiry.length > 4*m.count+slack {
 		m.compact()
 	}
 	return out.flush()

@@ -201,3 +201,22 @@ func TestBytesAgreesWithTheHeap(t *testing.T) {
 		t.Logf("%s: reported %d, measured %d", name, reported, measured)
 	}
 }
+
+func TestSteadyChurnHoldsSteadyMemory(t *testing.T) {
+	store := NewMemory()
+	var cursor Cursor
+	var early int64
+	for batch := range int64(3000) {
+		for i := range 5 {
+			store.SetExpiry(cursor.Insert(store, fmt.Append(nil, batch, i)), batch<<bucketBits)
+		}
+		_, err := store.Expire((batch-2)<<bucketBits, nil)
+		must(t, err)
+		must(t, store.commit(nil))
+		if batch < 30 {
+			early = max(early, store.Bytes())
+		} else if store.Bytes() > 2*early {
+			t.Fatalf("batch %d: %d bytes for %d entries, and at most %d at first", batch, store.Bytes(), store.Len(), early)
+		}
+	}
+}
