@@ -74,6 +74,8 @@ type Call struct {
 	Over        bool // it has an OVER clause
 	// Spelling is the function that names the column, where special syntax makes that differ from Name.
 	Spelling string
+	// PathEnd is the last field of `variant:a.b`, which names the column.
+	PathEnd string
 }
 
 type Cast struct {

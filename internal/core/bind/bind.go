@@ -2,9 +2,11 @@
 package bind
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
+	"github.com/sparkline/sparkline/engine/data"
 	"github.com/sparkline/sparkline/internal/core/ast"
 	"github.com/sparkline/sparkline/internal/core/cast"
 	"github.com/sparkline/sparkline/internal/core/expr"
@@ -125,11 +127,18 @@ func (b *Binder) name(name *ast.Name) (*expr.Expr, error) {
 	return b.fields(column, fields)
 }
 
-func (b *Binder) fields(e *expr.Expr, names []string) (_ *expr.Expr, err error) {
-	for _, name := range names {
-		if e, err = b.Field(e, name); err != nil {
+func (b *Binder) fields(e *expr.Expr, names []string) (*expr.Expr, error) {
+	for i, name := range names {
+		field, err := b.Field(e, name)
+		if err != nil && e.Type.Kind() == data.KindArray && strings.HasPrefix(sqlerr.Class(err), "DATATYPE_MISMATCH") {
+			// Spark takes the name for an index, and checks its type only after the rest of the path.
+			_, later := b.fields(expr.Column(0, e.String()+"."+name, e.Type.Elem()), names[i+1:])
+			err = cmp.Or(later, err)
+		}
+		if err != nil {
 			return nil, err
 		}
+		e = field
 	}
 	return e, nil
 }

@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/sparkline/sparkline/internal/core/ast"
@@ -18,7 +19,12 @@ func OutputName(item ast.Expr, bound *expr.Expr) string {
 		if last := item.Parts[len(item.Parts)-1]; !strings.EqualFold(text, last+"()") {
 			return last
 		}
+	case *ast.Call:
+		return cmp.Or(item.PathEnd, text)
 	case *ast.Cast:
+		if path, ok := item.Input.(*ast.Call); ok {
+			return cmp.Or(path.PathEnd, text)
+		}
 		if name, ok := item.Input.(*ast.Name); ok && len(bound.Args) == 1 && bound.Args[0].Op == expr.OpColumn {
 			return name.Parts[len(name.Parts)-1]
 		}

@@ -228,19 +228,24 @@ func field(at ast.Node, input ast.Expr, name string) ast.Expr {
 	return &ast.Field{Node: at, Input: input, Name: name}
 }
 
-// variantPath reads `:a.b[0]['c']` as a path for variant_get.
-func (p *parser) variantPath() string {
+// variantPath reads `:a.b[0]['c']` as a call of variant_get.
+func (p *parser) variantPath(variant ast.Expr) ast.Expr {
+	at, end := p.node(), ""
 	p.expect(":")
 	for path, first := "$", true; ; first = false {
 		switch {
 		case p.is("[") && p.ahead(1).kind == numberToken && p.ahead(2).key == "]":
 			path, p.at = path+"["+p.ahead(1).text+"]", p.at+3
 		case p.is("[") && p.ahead(1).kind == stringToken && p.ahead(2).key == "]":
-			path, p.at = path+"['"+p.ahead(1).text+"']", p.at+3
+			end = p.ahead(1).text
+			path, p.at = path+"['"+end+"']", p.at+3
 		case first || p.accept("."):
-			path += "['" + p.name("a field name") + "']"
+			end = p.name("a field name")
+			path += "['" + end + "']"
 		default:
-			return path
+			get := call(at, "variant_get", variant, &ast.Literal{Node: at, Kind: ast.StringLiteral, Text: path})
+			get.PathEnd = end
+			return get
 		}
 	}
 }
@@ -258,7 +263,7 @@ func (p *parser) postfix() ast.Expr {
 		case p.accept("."):
 			e = field(at, e, p.name("a field name"))
 		case p.is(":") && (p.ahead(1).isName() || p.ahead(1).key == "["):
-			e = call(at, "variant_get", e, &ast.Literal{Node: at, Kind: ast.StringLiteral, Text: p.variantPath()})
+			e = p.variantPath(e)
 		default:
 			p.refuseCollation()
 			return e

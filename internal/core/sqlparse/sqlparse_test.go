@@ -130,6 +130,7 @@ func TestSchema(t *testing.T) {
 		"id LONG NOT NULL COMMENT 'key', `a b` map<string, dec>": "struct<id:bigint,a b:map<string,decimal(10,0)>>",
 		"STRUCT<a: varchar(3), b interval day to second>":        "struct<a:string,b:interval day to second>",
 		"struct struct<>, time timestamp":                        "struct<struct:struct<>,time:timestamp>",
+		"id: INT":                                                "only inside STRUCT",
 		"id STRNG":                                               "Did you mean `STRING`?",
 		"id":                                                     "expected a data type",
 		"id INT name STRING":                                     "missing comma",

@@ -28,7 +28,13 @@ func (p *parser) schema() data.Schema {
 	if p.is("STRUCT", "<") || p.is("STRUCT", "<>") {
 		return p.dataType().Fields()
 	}
-	return list(p, p.field)
+	return list(p, func() data.Field {
+		if p.ahead(1).key == ":" {
+			p.at++
+			p.fail(syntaxError, "a colon follows a name only inside STRUCT<…>. Remove it.")
+		}
+		return p.field()
+	})
 }
 
 func (p *parser) field() data.Field {
