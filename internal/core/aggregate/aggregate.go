@@ -23,6 +23,8 @@ type Function struct {
 
 	Packed         Packed
 	NewAccumulator func() Accumulator
+
+	written written
 }
 
 // Packed is an aggregate whose state is Width little-endian bytes, all zero at first and

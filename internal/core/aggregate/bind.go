@@ -50,10 +50,14 @@ func Bind(c *function.Call, options Options) (*Function, error) {
 	own := &call{Call: *c, Options: options}
 	own.Canonical, own.Args = definition.Names[0], slices.Clone(c.Args)
 	bound, err := e.bind(own)
-	if err != nil || !options.Distinct {
-		return bound, err
+	if err != nil {
+		return nil, err
 	}
-	return distinct(bound), nil
+	if options.Distinct {
+		bound = distinct(bound)
+	}
+	bound.written = written{slices.Clone(c.Args), c.Env.ANSI, options}
+	return bound, nil
 }
 
 // function returns the call over args, named after all its arguments, with a state that depends on the types of args.

@@ -30,10 +30,8 @@ func (f *Flow) Open(ctx context.Context, r Resources) (err error) {
 	if err := f.loadStatic(ctx); err != nil {
 		return err
 	}
-	if r.State.Version == 0 {
-		if err := state.WriteManifest(r.State.FS, r.State.Dir, f.schemas); err != nil {
-			return err
-		}
+	if err := f.recordOperators(r.State); err != nil {
+		return err
 	}
 	for id, s := range f.stateful {
 		op := s.op.(operator.Stateful)

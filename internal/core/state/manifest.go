@@ -5,15 +5,18 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
+	"reflect"
 	"slices"
 	"strings"
 
 	"github.com/sparkline/sparkline/internal/core/checkpoint"
 	"github.com/sparkline/sparkline/internal/core/sqlerr"
+	"github.com/sparkline/sparkline/internal/core/statelayout"
 	"github.com/sparkline/sparkline/internal/core/vfs"
 )
 
-const manifestName = "operators"
+// ManifestName is the manifest's file in the state folder.
+const ManifestName = "operators"
 
 // Schema says what an operator's state means. State opens only under the schema that wrote it.
 type Schema struct {
@@ -22,6 +25,8 @@ type Schema struct {
 	KeyTypes []string `json:"keyTypes"`
 	Keys     []string `json:"keys"`
 	Values   []string `json:"values"`
+	// Layout is for reading the entries without the query. It has no say in whether the state opens.
+	Layout *statelayout.Layout `json:"layout,omitempty"`
 }
 
 // manifest lists the stateful operators; an operator's id is its position.
@@ -37,17 +42,39 @@ func WriteManifest(fsys vfs.FS, dir string, operators []Schema) error {
 	if err := fsys.MkdirAll(dir); err != nil {
 		return err
 	}
-	return checkpoint.WriteDocument(fsys, path.Join(dir, manifestName), manifest{operators})
+	return checkpoint.WriteDocument(fsys, path.Join(dir, ManifestName), manifest{operators})
+}
+
+// ReadManifest returns the recorded operators. If there is no manifest, the error matches fs.ErrNotExist.
+func ReadManifest(fsys vfs.FS, dir string) ([]Schema, error) {
+	var recorded manifest
+	err := checkpoint.ReadDocument(fsys, path.Join(dir, ManifestName), &recorded)
+	return recorded.Operators, err
+}
+
+// UpdateLayouts records the layouts of operators that CheckManifest has passed, if they have changed.
+func UpdateLayouts(fsys vfs.FS, dir string, operators []Schema) error {
+	if len(operators) == 0 {
+		return nil
+	}
+	recorded, err := ReadManifest(fsys, dir)
+	if err != nil || slices.EqualFunc(recorded, operators, func(was, now Schema) bool { return reflect.DeepEqual(was.Layout, now.Layout) }) {
+		return err
+	}
+	if err := vfs.RemoveTemporary(fsys, dir); err != nil {
+		return err
+	}
+	return WriteManifest(fsys, dir, operators)
 }
 
 // CheckManifest refuses operators that differ from those that wrote the committed state.
 func CheckManifest(fsys vfs.FS, dir string, operators []Schema) error {
 	var recorded manifest
-	switch err := checkpoint.ReadDocument(fsys, path.Join(dir, manifestName), &recorded); {
+	switch err := checkpoint.ReadDocument(fsys, path.Join(dir, ManifestName), &recorded); {
 	case errors.Is(err, fs.ErrNotExist):
 		if entries, _ := fsys.List(dir); len(entries) > 0 {
 			return fmt.Errorf("the state in %s has no `%s` file, so Spark wrote it or the file was lost. Restore the file, "+
-				"run the query on the engine that wrote the state, or start a new checkpoint", fsys.URL(dir), manifestName)
+				"run the query on the engine that wrote the state, or start a new checkpoint", fsys.URL(dir), ManifestName)
 		}
 	case err != nil:
 		return err

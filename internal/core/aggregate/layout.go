@@ -1,0 +1,65 @@
+package aggregate
+
+import (
+	"slices"
+	"time"
+
+	"github.com/sparkline/sparkline/engine/data"
+	"github.com/sparkline/sparkline/internal/core/expr"
+	"github.com/sparkline/sparkline/internal/core/function"
+	"github.com/sparkline/sparkline/internal/core/statelayout"
+	"github.com/sparkline/sparkline/internal/core/vector"
+)
+
+// written is a call as it was before its arguments were coerced.
+type written struct {
+	args []*expr.Expr
+	ansi bool
+	Options
+}
+
+// Layout returns what FromLayout needs, under a column's name.
+func (f *Function) Layout(name string) statelayout.Aggregate {
+	w := f.written
+	layout := statelayout.Aggregate{Name: name, Function: f.Name, Distinct: w.Distinct, IgnoreNulls: w.IgnoreNulls, ANSI: w.ansi}
+	for i, arg := range w.args {
+		described := statelayout.Argument{Column: statelayout.ColumnOf("", arg.Type)}
+		// A constant that is aggregated, such as a parameter, may be a secret, and reading does not need it.
+		if setting := i > 0 && !slices.Contains(f.Args, arg) || len(w.WithinGroup) > 0 && f.Name != "listagg"; setting {
+			if value, _ := arg.Constant(); value != nil {
+				described.Constant = value.Encode(nil, 0)
+			}
+		}
+		layout.Args = append(layout.Args, described)
+	}
+	for _, key := range w.WithinGroup {
+		layout.WithinGroup = append(layout.WithinGroup,
+			statelayout.Argument{Column: statelayout.ColumnOf("", key.Expr.Type), Descending: key.Descending, NullsFirst: key.NullsFirst})
+	}
+	return layout
+}
+
+// FromLayout returns a function that gives the results of the described one's states. It cannot take rows.
+func FromLayout(layout statelayout.Aggregate) (*Function, error) {
+	env := &expr.Env{ANSI: layout.ANSI, Zone: time.UTC, ZoneID: "UTC"}
+	var args []*expr.Expr
+	for _, arg := range slices.Concat(layout.Args, layout.WithinGroup) {
+		t, err := arg.DataType()
+		if err != nil {
+			return nil, err
+		}
+		standIn := expr.Column(env.NewID(), "", t)
+		if len(arg.Constant) > 0 {
+			value := vector.New(t)
+			value.AppendDecoded(arg.Constant)
+			standIn = expr.Literal(value, "")
+		}
+		args = append(args, standIn)
+	}
+	count, options := len(layout.Args), Options{Distinct: layout.Distinct, IgnoreNulls: layout.IgnoreNulls}
+	for i, key := range layout.WithinGroup {
+		options.WithinGroup = append(options.WithinGroup, SortKey{args[count+i], key.Descending, key.NullsFirst})
+	}
+	hash := func(string, ...*expr.Expr) (*expr.Expr, error) { return expr.Column(env.NewID(), "", data.BigInt), nil }
+	return Bind(&function.Call{Env: env, Name: layout.Function, Args: args[:count], ArgNames: make([]string, count), Invoke: hash}, options)
+}

@@ -1,0 +1,69 @@
+package checkpoint
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/sparkline/sparkline/internal/core/vfs"
+)
+
+// LogFile is the file of one batch in a log.
+type LogFile struct {
+	Path    string
+	ID      int64
+	Compact bool
+}
+
+// ListLog returns the files of any log by rising batch. A missing folder is empty.
+func ListLog(fsys vfs.FS, dir string) ([]LogFile, error) {
+	f, err := listFolder(fsys, dir)
+	files := make([]LogFile, len(f.files))
+	for i, file := range f.files {
+		files[i] = LogFile{f.path(file), file.id, file.compact}
+	}
+	return files, err
+}
+
+// ReadOffsets reads one file of the offset log.
+func ReadOffsets(fsys vfs.FS, file string) (Offsets, error) {
+	return readEntry(fsys, file, decodeOffsets)
+}
+
+// ReadCommit reads one file of the commit log.
+func ReadCommit(fsys vfs.FS, file string) (Commit, error) { return readEntry(fsys, file, decodeCommit) }
+
+func readEntry[T any](fsys vfs.FS, file string, decode func([][]byte) (T, error)) (entry T, err error) {
+	body, err := readVersioned(fsys, file)
+	if err != nil {
+		return entry, err
+	}
+	if entry, err = decode(splitLines(body)); err != nil {
+		err = &FileError{fsys.URL(file), err}
+	}
+	return entry, err
+}
+
+// Audit verifies a file's checksum, and reports whether it has one. Without one it must hold lines of JSON.
+func Audit(fsys vfs.FS, file string) (sealed bool, err error) {
+	raw, err := vfs.ReadFile(fsys, file)
+	if err != nil {
+		return false, err
+	}
+	content, err := readSealed(fsys, file)
+	if err != nil || bytes.Contains(raw, []byte(checksumStart)) {
+		return true, err
+	}
+	if half := len(checksumStart) * 2 / 3; bytes.Contains(raw, []byte(checksumStart[:half])) || bytes.Contains(raw, []byte(checksumStart[half:])) {
+		return true, &FileError{fsys.URL(file), errors.New("it was changed, since the name of its checksum is damaged")}
+	}
+	// Kafka's initial offsets start with a zero byte.
+	content = bytes.TrimPrefix(bytes.TrimPrefix(content, []byte{0}), []byte(versionLine+"\n"))
+	for line := range bytes.SplitSeq(content, []byte("\n")) {
+		if string(line) != noOffset && !json.Valid(line) {
+			return false, &FileError{fsys.URL(file), fmt.Errorf("it was cut or changed, since %.40q is not JSON", line)}
+		}
+	}
+	return false, nil
+}

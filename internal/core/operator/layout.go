@@ -1,0 +1,59 @@
+package operator
+
+import (
+	"slices"
+
+	"github.com/sparkline/sparkline/engine/data"
+	"github.com/sparkline/sparkline/internal/core/expr"
+	"github.com/sparkline/sparkline/internal/core/plan"
+	"github.com/sparkline/sparkline/internal/core/statelayout"
+)
+
+// LayoutOf describes the entries of a stateful node. Aliases has the names that the query gives the node's columns later.
+func LayoutOf(n *plan.Node, mode string, aliases map[expr.ColumnID]string) *statelayout.Layout {
+	layout := &statelayout.Layout{}
+	switch op := n.Op.(type) {
+	case *plan.Aggregate:
+		layout.Evicts = mode != plan.Complete && plan.EventTimeKey(n) >= 0
+		for i, column := range n.Own {
+			name, aliased := aliases[column.ID]
+			if !aliased {
+				name = column.Name
+			}
+			switch {
+			case i == op.Session:
+				layout.Session = name
+			case i < len(op.Keys):
+				layout.Keys = append(layout.Keys, statelayout.ColumnOf(name, column.Type))
+			default:
+				call := op.Calls[i-len(op.Keys)]
+				if name == column.Name && slices.ContainsFunc(append([]*expr.Expr{call.Filter}, call.Args...), spellsText) {
+					name = call.Function.Name + "(…)"
+				}
+				layout.Aggregates = append(layout.Aggregates, call.Function.Layout(name))
+			}
+		}
+	case *plan.Deduplicate:
+		layout.Keys, layout.Evicts = keyColumns(op.Keys), op.WithinWatermark || plan.EventTimeKey(n) >= 0
+	case *plan.Join:
+		layout.Keys, layout.Evicts = keyColumns(plan.SplitJoin(n).Keys[0]), true
+		for _, input := range n.Inputs {
+			layout.Sides = append(layout.Sides, statelayout.ColumnsOf(input.Output().Schema()))
+		}
+	case *plan.Transform:
+		layout.Keys = keyColumns(op.Keys)
+	}
+	return layout
+}
+
+// spellsText reports whether an expression's name would hold a string, which may be a secret parameter.
+func spellsText(e *expr.Expr) bool {
+	return e != nil && e.Contains(func(x *expr.Expr) bool { return x.Op == expr.OpLiteral && x.Type.Kind() == data.KindString })
+}
+
+func keyColumns(keys []*expr.Expr) (columns []statelayout.Column) {
+	for _, key := range keys {
+		columns = append(columns, statelayout.ColumnOf(key.String(), key.Type))
+	}
+	return columns
+}
