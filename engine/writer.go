@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"slices"
+	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -47,10 +48,14 @@ type DataStreamWriter struct {
 	// sink is a ready-made one, if sinkName is set.
 	sink     connector.Sink
 	sinkName string
+	// warned holds each warnedQuery whose warnings have been given.
+	warned *sync.Map
 }
 
 // WriteStream returns a writer in append mode, with the trigger ProcessingTime(0).
-func (df *DataFrame) WriteStream() DataStreamWriter { return DataStreamWriter{frame: df, mode: Append} }
+func (df *DataFrame) WriteStream() DataStreamWriter {
+	return DataStreamWriter{frame: df, mode: Append, warned: new(sync.Map)}
+}
 
 // QueryName names the query in metrics, reports and the default checkpoint location.
 // No two active queries of a session have the same name.
@@ -164,5 +169,6 @@ func (w DataStreamWriter) Start(ctx context.Context) (query *StreamingQuery, err
 	if err != nil {
 		return nil, err
 	}
+	w.logWarnings(config)
 	return session.streams.start(ctx, config)
 }

@@ -1,0 +1,35 @@
+package file
+
+import (
+	"log/slog"
+	"math"
+
+	"github.com/sparkline/sparkline/internal/core/checkpoint"
+	"github.com/sparkline/sparkline/internal/core/vfs"
+)
+
+// UncappedBacklog measures the files that the next batch would take if no option caps it, and
+// otherwise returns zeros. It reads the source's folder in the checkpoint, and writes nothing.
+func (s *source) UncappedBacklog(checkpointURL string) (files int, bytes int64, err error) {
+	if s.maxFiles != math.MaxInt64 || s.maxBytes != math.MaxInt64 {
+		return 0, 0, nil
+	}
+	fsys, dir, err := vfs.Resolve(checkpointURL)
+	if err != nil {
+		return 0, 0, err
+	}
+	logged, _, err := checkpoint.Follow[sourceEntry](fsys, dir, -1)
+	if err != nil {
+		return 0, 0, err
+	}
+	unread := newBacklog(s, slog.New(slog.DiscardHandler))
+	for _, entry := range logged {
+		fsys, name, err := vfs.ResolveEscaped(entry.Path)
+		if err != nil {
+			return 0, 0, err
+		}
+		unread.remember(location{fsys, name}, entry.Timestamp)
+	}
+	err = unread.refresh()
+	return len(unread.waiting), unread.waitingBytes, err
+}
