@@ -35,7 +35,8 @@ type backlog struct {
 
 	seen      map[string]int64 // the files of earlier batches, with their times in milliseconds
 	newestMs  int64
-	sweepSize int // seen is cleared of aged files when it reaches this size
+	floorMs   *int64 // the log has forgotten older files, so they stay too old even if maxFileAge is raised
+	sweepSize int    // seen is cleared of aged files when it reaches this size
 
 	refreshed time.Time
 	idleCosts [2]time.Duration // of the last two refreshes, if they found nothing
@@ -56,10 +57,22 @@ func (b *backlog) key(file location) string {
 }
 
 // horizonMs is the time before which a file is too old to be read, and so need not be remembered.
-func (b *backlog) horizonMs() int64 { return b.newestMs - b.maxAge.Milliseconds() }
+func (b *backlog) horizonMs() int64 {
+	horizon := b.newestMs - b.maxAge.Milliseconds()
+	if b.floorMs != nil {
+		return max(horizon, *b.floorMs)
+	}
+	return horizon
+}
 
 func (b *backlog) remember(file location, modifiedMs int64) {
 	b.seen[b.key(file)], b.newestMs = modifiedMs, max(b.newestMs, modifiedMs)
+}
+
+// recall remembers a file that the log names.
+func (b *backlog) recall(file location, entry sourceEntry) {
+	b.remember(file, entry.Timestamp)
+	b.floorMs = cmp.Or(entry.FloorMs, b.floorMs)
 }
 
 func (b *backlog) weight() weight {

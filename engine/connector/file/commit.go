@@ -4,12 +4,14 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"math"
 	"path"
 	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/sparkline/sparkline/internal/core/checkpoint"
 	"github.com/sparkline/sparkline/internal/core/vector"
 )
 
@@ -55,33 +57,37 @@ func inParallel[T any](items []T, body func(T) error) error {
 
 func (b *batch) Commit(context.Context) error { return b.describe(b.commit()) }
 
+// commit syncs the batch's line of the log while it syncs and shows the files, and shows that line last.
 func (b *batch) commit() error {
-	var unfinished []*target
+	var targets []*target
 	for _, part := range b.parts {
-		unfinished = append(unfinished, part.targets...)
+		targets = append(targets, part.targets...)
 	}
-	if err := inParallel(unfinished, (*target).finishFile); err != nil {
+	// With many partitions, each file is closed as soon as it is written.
+	end := (*target).writeRest
+	if len(targets) > parallelSyncs {
+		end = (*target).finishFile
+	}
+	if err := inParallel(targets, end); err != nil {
 		return err
 	}
-	var entries []sinkEntry
-	folders, now := map[string]bool{}, time.Now().UnixMilli()
-	for _, target := range unfinished {
+	addition := checkpoint.Addition[sinkEntry]{ID: b.batchID, Before: func() error { return b.show(targets) }}
+	now := time.Now().UnixMilli()
+	for _, target := range targets {
 		for _, file := range target.files {
-			if err := b.root.fs.Rename(file.hiddenPath(), file.path); err != nil {
-				return err
-			}
-			folders[path.Dir(file.path)] = true
-			entries = append(entries, sinkEntry{
+			addition.Entries = append(addition.Entries, sinkEntry{
 				Path: location{b.root.fs, file.path}.logURL(), Size: file.size, ModificationTime: now,
 				BlockReplication: 1, BlockSize: sparkBlockSize, Action: "add",
 			})
 		}
 	}
-	if err := inParallel(slices.Collect(maps.Keys(folders)), b.root.fs.SyncDir); err != nil {
-		return err
+	if b.retention < math.MaxInt64 {
+		addition.Keep = func(line checkpoint.Line) bool {
+			writtenMs, known := line.Int("modificationTime")
+			return !known || now-writtenMs <= b.retention.Milliseconds()
+		}
 	}
-	b.logging = true
-	if err := b.log.Add(b.batchID, entries); err != nil {
+	if err := b.log.Append(addition); err != nil {
 		return err
 	}
 	for _, part := range b.parts {
@@ -89,6 +95,25 @@ func (b *batch) commit() error {
 	}
 	b.tidy = true
 	return nil
+}
+
+// show makes the files durable, and then their names.
+func (b *batch) show(targets []*target) error {
+	if err := inParallel(targets, (*target).syncFile); err != nil {
+		return err
+	}
+	folders := map[string]bool{}
+	for _, target := range targets {
+		for _, file := range target.files {
+			if err := b.root.fs.Rename(file.hiddenPath(), file.path); err != nil {
+				return err
+			}
+			folders[target.dir] = true
+		}
+	}
+	err := inParallel(slices.Collect(maps.Keys(folders)), b.root.fs.SyncDir)
+	b.logging = err == nil
+	return err
 }
 
 // Abort removes what it can. The next attempt sweeps up the rest.

@@ -233,13 +233,20 @@ func (l *lister) scanLog() (files []found, err error) {
 	if err != nil {
 		return nil, err
 	}
+	reported := l.logReported
+	if checkpoint.CompactedBetween(l.logBatch, latest) { // entries is the whole log, without what its retention dropped
+		l.logReported = make(map[string]bool, len(entries))
+	}
 	l.logBatch = latest
 	l.logStamp.listed(now)
 	for _, entry := range entries {
-		if l.logReported[entry.Path] || entry.IsDir || entry.Action != "add" {
+		if entry.IsDir || entry.Action != "add" {
 			continue
 		}
-		l.logReported[entry.Path] = true
+		known := reported[entry.Path]
+		if l.logReported[entry.Path] = true; known {
+			continue
+		}
 		fsys, name, err := vfs.ResolveEscaped(entry.Path)
 		if err != nil {
 			return nil, &checkpoint.FileError{URL: l.root.fs.URL(dir), Cause: err}

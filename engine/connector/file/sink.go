@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"path"
 	"regexp"
 	"slices"
@@ -36,8 +37,9 @@ type sink struct {
 	options     map[string]string
 	root        location
 	partitionBy []string
-	codec       *codec // nil for none
-	maxRecords  int64  // in one file; 0 for no limit
+	codec       *codec        // nil for none
+	maxRecords  int64         // in one file; 0 for no limit
+	retention   time.Duration // of a file's line in the log
 }
 
 func (f *fileFormat) newSink(config connector.Config) (connector.Sink, error) {
@@ -46,6 +48,7 @@ func (f *fileFormat) newSink(config connector.Config) (connector.Sink, error) {
 		format: f, options: config.Options, partitionBy: config.PartitionBy,
 		root:       readLocation(opts, "path"),
 		maxRecords: max(0, opts.Int("maxRecordsPerFile", conf.Int("spark.sql.files.maxRecordsPerFile", 0, -1), -1)),
+		retention:  builtin.Duration(opts, "retention", math.MaxInt64, time.Millisecond),
 	}
 	if f.columnar == nil {
 		switch opts.OneOf("compression|codec", "none", "none", "uncompressed", "gzip", "zstd") {

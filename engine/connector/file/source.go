@@ -23,6 +23,7 @@ type source struct {
 	latestFirst        bool
 	fileNameOnly       bool
 	maxAge             time.Duration
+	cleaning           cleaning
 }
 
 func (f *fileFormat) newSource(config connector.Config) (connector.Source, error) {
@@ -40,9 +41,7 @@ func (f *fileFormat) newSource(config connector.Config) (connector.Source, error
 	if s.latestFirst && (opts.Has("maxFilesPerTrigger") || opts.Has("maxBytesPerTrigger")) {
 		s.maxAge = math.MaxInt64 // the newest file would otherwise age the backlog out
 	}
-	if opts.OneOf("cleanSource", "off", "off", "archive", "delete") != "off" {
-		opts.Fail("cleanSource", "is not supported: the source never moves or deletes a file. Set it to off.")
-	}
+	s.cleaning = readCleaning(opts)
 	var err error
 	if s.input, err = f.newInput(config, opts, "the "+f.name+" source", false); err != nil {
 		return nil, err
@@ -50,6 +49,9 @@ func (f *fileFormat) newSource(config connector.Config) (connector.Source, error
 	if s.isFile {
 		return nil, &connector.OptionError{Option: "path", Err: fmt.Errorf(
 			"%s is a file, but a source watches a folder. Set the option `path` to the folder, and pick the file with pathGlobFilter", s.root)}
+	}
+	if err := s.checkCleaning(opts); err != nil {
+		return nil, err
 	}
 	return s, nil
 }
@@ -59,6 +61,8 @@ type sourceEntry struct {
 	Path      string `json:"path"`
 	Timestamp int64  `json:"timestamp"`
 	BatchID   int64  `json:"batchId"`
+	// FloorMs, on a compacting batch's first line, is the time before which the log has forgotten files by their age.
+	FloorMs *int64 `json:"sparklineForgottenBefore,omitempty"`
 }
 
 func (s *source) Open(_ context.Context, run connector.SourceRun) (connector.Stream, error) {
@@ -71,6 +75,8 @@ func (s *source) Open(_ context.Context, run connector.SourceRun) (connector.Str
 	if result.log, err = checkpoint.OpenCompacting[sourceEntry](fsys, dir); err != nil {
 		return nil, err
 	}
+	result.cleaner = cleaner{s.cleaning, logger, map[location]bool{}}
+	result.cleaned, result.openedAt = map[int64][]cleanedFile{}, result.log.LatestID()
 	if result.logged, err = result.log.Since(-1); err != nil {
 		return nil, err
 	}
@@ -87,7 +93,7 @@ func (s *source) Open(_ context.Context, run connector.SourceRun) (connector.Str
 		if err != nil {
 			return nil, err
 		}
-		result.backlog.remember(file, entry.Timestamp)
+		result.backlog.recall(file, entry)
 	}
 	return result, nil
 }
@@ -101,6 +107,12 @@ type stream struct {
 	planner *planner
 	frozen  bool
 	lag     lagGauge
+
+	cleaner  cleaner
+	cleaned  map[int64][]cleanedFile // the batches in the log whose files are all gone
+	openedAt int64                   // the log's latest batch when the run began
+
+	passedOver passedOver
 }
 
 func (s *stream) Description() string { return "FileStreamSource[" + s.planner.root.described() + "]" }
@@ -167,6 +179,9 @@ func (s *stream) addBatch(ctx context.Context, limit connector.ReadLimit) error 
 			return err
 		}
 	}
+	if s.cleaner.enabled && s.backlog.lister.hasLog {
+		return s.backlog.cannotCleanSink()
+	}
 	files, err := s.backlog.take(limit)
 	defer func() { s.lag.setWaiting(s.backlog.weight()) }()
 	if err != nil || len(files) == 0 {
@@ -184,7 +199,7 @@ func (s *stream) addBatch(ctx context.Context, limit connector.ReadLimit) error 
 		entries[i] = sourceEntry{Path: file.logURL(), Timestamp: file.info.ModTime.UnixMilli(), BatchID: id}
 		size = size.plus(weight{file.info.Size, file.info.ModTime})
 	}
-	if err := s.log.Add(id, entries); err != nil {
+	if err := s.record(id, entries); err != nil {
 		return err
 	}
 	s.logged = append(s.logged, entries...)
@@ -213,6 +228,9 @@ func (s *stream) Splits(_ context.Context, start, end connector.Offset, columns 
 		}
 	}
 	entries = entries[firstAfter(entries, after):firstAfter(entries, last)]
+	if len(entries) == 0 || entries[0].BatchID != after+1 {
+		return nil, &checkpoint.FileError{URL: s.logDir.String(), Cause: fmt.Errorf("it no longer names the files of batch %d", after+1)}
+	}
 	files := make([]location, len(entries))
 	for i, entry := range entries {
 		if files[i], err = s.locate(entry); err != nil {
@@ -227,7 +245,11 @@ func (s *stream) Commit(_ context.Context, end connector.Offset) error {
 	if err != nil {
 		return err
 	}
-	s.logged, s.kept = slices.Clone(s.logged[firstAfter(s.logged, done):]), max(s.kept, done+1)
+	committed := s.logged[:firstAfter(s.logged, done)]
+	s.logged, s.kept = slices.Clone(s.logged[len(committed):]), max(s.kept, done+1)
 	s.lag.finish(done)
+	if s.cleaner.enabled {
+		return s.cleanUp(committed, done)
+	}
 	return nil
 }

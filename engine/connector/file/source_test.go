@@ -64,7 +64,7 @@ func TestSourceRefusals(t *testing.T) {
 	d.putNames("p=1/a", "q=1/a")
 	for options, want := range map[string]string{
 		"path=/none": "[PATH_NOT_FOUND]", "path=/in/p=1/a": "is a file", "path=s3://b/x": `"s3"`, "path=/in/[a": "not a glob",
-		"": "[CONFLICTING_PARTITION_COLUMN_NAMES]", "maxFilePerTrigger=1": "`maxFilesPerTrigger`", "cleanSource=delete": "not supported",
+		"": "[CONFLICTING_PARTITION_COLUMN_NAMES]", "maxFilePerTrigger=1": "`maxFilesPerTrigger`", "cleanSource=shred": "archive",
 		"maxFilesPerTrigger=1 maxBytesPerTrigger=1": "together", "maxFileAge=soon": "units", "basePath=/other": "does not hold",
 	} {
 		_, err := formatNamed("json").Source(d.config("a INT", strings.Fields(options)...))

@@ -42,31 +42,27 @@ func (l *CompactingLog[T]) CanAdd(id int64) error {
 
 // Add durably records a batch that CanAdd allows. After an error the log must be opened again.
 func (l *CompactingLog[T]) Add(id int64, entries []T) error {
-	if err := l.CanAdd(id); err != nil {
-		return err
-	}
-	// Spark needs every batch from the last compaction on, or else from batch 0.
-	for filler := max(l.LatestID()+1, (id+1)/compactInterval*compactInterval-1); filler < id; filler++ {
-		if err := l.write(filler, nil); err != nil {
-			return err
-		}
-	}
-	return l.write(id, entries)
+	return l.Append(Addition[T]{ID: id, Entries: entries})
 }
 
-func (l *CompactingLog[T]) write(id int64, entries []T) error {
-	file := batchFile{id, (id+1)%compactInterval == 0}
+func (l *CompactingLog[T]) write(batch Addition[T]) error {
+	file := batchFile{batch.ID, Compacts(batch.ID)}
 	content := []byte(versionLine)
 	if file.compact {
 		err := l.eachBody(-1, func(_ batchFile, body []byte) error {
-			content = append(content, body...)
+			content = slices.Grow(content, len(body))
+			for _, line := range splitLines(body) {
+				if batch.Keep == nil || batch.Keep(line) {
+					content = append(append(content, '\n'), line...)
+				}
+			}
 			return nil
 		})
 		if err != nil {
 			return err
 		}
 	}
-	for _, entry := range entries {
+	for _, entry := range batch.Entries {
 		line, err := json.Marshal(entry)
 		if err != nil {
 			return err
@@ -76,7 +72,7 @@ func (l *CompactingLog[T]) write(id int64, entries []T) error {
 	if err := l.add(file, content); err != nil || !file.compact {
 		return err
 	}
-	return l.purge(id - retainedBatches)
+	return l.purge(batch.ID - retainedBatches)
 }
 
 // eachBody visits the files that hold the batches after an id. A compact one, if any, comes first.

@@ -90,9 +90,10 @@ func Parse(values map[string]string) (*Settings, error) {
 		StopActiveRunOnRestart:      r.flag(StopActiveRunKey, true),
 		StopTimeout:                 r.duration(StopTimeoutKey, 0),
 	}
-	// The file connectors read these two from Values.
+	// The file connectors read these from Values.
 	r.flag("spark.sql.files.ignoreMissingFiles", false)
 	r.text("spark.sql.files.maxRecordsPerFile", "")
+	r.text("spark.sql.parquet.compression.codec", "")
 	if _, set := values[streaming+"pollingDelay"]; set {
 		s.PollingDelay = max(s.PollingDelay, time.Microsecond)
 	}

@@ -98,8 +98,8 @@ var errJulian = sqlerr.New("INCONSISTENT_BEHAVIOR_CROSS_VERSION.READ_ANCIENT_DAT
 
 func integerDecoder[T int32 | int64](c conversion) decoder {
 	width := int(unsafe.Sizeof(T(0)))
-	annotation, _ := c.leaf.column.LogicalType().(schema.IntLogicalType)
-	unsigned := annotation.BitWidth() > 0 && !annotation.IsSigned()
+	annotation, annotated := c.leaf.column.LogicalType().(schema.IntLogicalType)
+	unsigned := annotated && !annotation.IsSigned()
 	widen := func(value T) int64 {
 		if unsigned && width == 4 {
 			return int64(uint32(value))

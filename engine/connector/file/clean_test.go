@@ -1,0 +1,144 @@
+package file
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/sparkline/sparkline/engine/connector"
+	ct "github.com/sparkline/sparkline/engine/connector/internal/connectortest"
+	"github.com/sparkline/sparkline/engine/data"
+	"github.com/sparkline/sparkline/internal/core/checkpoint"
+)
+
+func (d *disk) names(dir string) []string { return slices.Sorted(maps.Keys(d.files(dir))) }
+
+// resume opens a text source again, as the engine does after a restart.
+func (d *disk) resume(offset connector.Offset, options ...string) *ct.Reader {
+	reader := d.stream("text", "", options...)
+	reader.Offset = offset
+	ct.Must(d.t, reader.Commit(d.t.Context(), offset))
+	return reader
+}
+
+func (d *disk) loggedFiles() int {
+	entries, _, err := checkpoint.Follow[sourceEntry](d, "/checkpoint/sources/0", -1)
+	ct.Must(d.t, err)
+	return len(entries)
+}
+
+func TestCleanSourceActsOnlyOnCommittedFiles(t *testing.T) {
+	for mode, archived := range map[string]string{"delete": "[]", "ARCHIVE": "[/old/in/a]"} {
+		d := newDisk(t)
+		d.putNames("a", "b", "c")
+		options := []string{"cleanSource=" + mode, "sourceArchiveDir=/old", "maxFilesPerTrigger=1"}
+		reader := d.stream("text", "", options...)
+		ct.Equal(t, reader.Next(t), "[[a]]")
+		end, err := reader.LatestOffset(t.Context(), reader.Offset, connector.ReadDefault)
+		ct.Must(t, err)
+		ct.Equal(t, d.names("/in"), "[/in/b /in/c]")
+		ct.Equal(t, d.names("/old"), archived)
+		d.resume(reader.Offset, options...) // b is planned, not committed
+		ct.Equal(t, d.names("/in"), "[/in/b /in/c]")
+		d.resume(end, options...) // the run died between the commit and the cleaning
+		ct.Equal(t, d.names("/in"), "[/in/c]")
+	}
+}
+
+func TestCleanSourceLeavesWhatItShouldNotLose(t *testing.T) {
+	d := newDisk(t)
+	d.putNames("before", "last")
+	reader := d.stream("text", "", "maxFilesPerTrigger=1")
+	drain(t, reader)
+	d.putNames("changed", "taken")
+	d.put("/old/in/taken", "an earlier file")
+	reader = d.resume(reader.Offset, "cleanSource=archive", "sourceArchiveDir=/old")
+	end, err := reader.LatestOffset(t.Context(), reader.Offset, connector.ReadDefault)
+	ct.Must(t, err)
+	d.put("/in/changed", "more")
+	ct.Must(t, reader.Commit(t.Context(), end))
+	ct.Equal(t, d.names("/in"), "[/in/before /in/changed /in/taken]")
+	ct.Equal(t, d.files("/old"), "map[/old/in/last:last /old/in/taken:an earlier file]")
+}
+
+func TestCleanSourceRefusals(t *testing.T) {
+	d := newDisk(t)
+	ct.Must(t, d.MkdirAll("/out/"+sinkLogFolder))
+	for options, want := range map[string]string{
+		"":                                       "sourceArchiveDir",
+		"sourceArchiveDir=/in":                   "where the source reads",
+		"sourceArchiveDir=/in/old":               "where the source reads",
+		"sourceArchiveDir=/":                     "where the source reads",
+		"sourceArchiveDir=/in/old path=/in/*":    "where the source reads",
+		"sourceArchiveDir=/in/old path=/in/*/*":  "where the source reads",
+		"sourceArchiveDir=old":                   "file system",
+		"sourceArchiveDir=/old path=/out":        "output of a file sink",
+		"sourceArchiveDir=/in/old path=/in/new*": "",
+		"sourceArchiveDir=/input":                "",
+	} {
+		_, err := formatNamed("text").Source(d.config("", append(strings.Fields(options), "cleanSource=archive")...))
+		if want == "" {
+			ct.Must(t, err)
+		} else {
+			ct.Refused(t, err, want)
+		}
+	}
+	reader := d.stream("text", "", "cleanSource=delete")
+	ct.Must(t, d.MkdirAll("/in/"+sinkLogFolder))
+	_, err := reader.TryNext(t)
+	ct.Refused(t, err, "output of a file sink")
+}
+
+func TestSourceForgetsOldFilesAndReadsNoneTwice(t *testing.T) {
+	const batches = 330
+	for _, option := range []string{"cleanSource=delete", "maxFileAge=20s"} {
+		d := newDisk(t)
+		reader := d.stream("text", "", option)
+		for i := range batches {
+			d.putNames(fmt.Sprint(i))
+			ct.Equal(t, reader.Next(t), fmt.Sprintf("[[%d]]", i))
+			if i == 155 {
+				d.Crash()
+				reader = d.resume(reader.Offset, option)
+			}
+		}
+		if logged, seen := d.loggedFiles(), len(reader.Stream.(*stream).backlog.seen); max(logged, seen) > rememberedBatches+10 {
+			t.Errorf("%s: the log has %d files, and memory %d", option, logged, seen)
+		}
+		// Forgotten files stay read, even without the option.
+		d.Crash()
+		reader = d.resume(reader.Offset)
+		for i := range 15 {
+			d.putNames(fmt.Sprint("new", i))
+			ct.Equal(t, d.resume(reader.Offset).Next(t), fmt.Sprintf("[[new%d]]", i))
+			reader.Offset = offsetOf(int64(batches + i))
+		}
+		_, err := d.resume(reader.Offset).Splits(t.Context(), offsetOf(3), offsetOf(4), nil)
+		ct.Refused(t, err, "no longer names the files of batch 4")
+	}
+}
+
+func TestRetentionBoundsTheSinksLog(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d := newDisk(t)
+		out, err := d.sink("text", "id", []string{"k"}, "retention=15s")
+		ct.Must(t, err)
+		defer out.Close()
+		var follower *ct.Reader
+		for id := range int64(60) {
+			time.Sleep(time.Second)
+			ct.Must(t, ct.Write(t, out, id, record(t, data.Row{fmt.Sprint(id), "x"})))
+			if id == 0 {
+				follower = d.stream("text", "", "path=/out")
+			}
+			ct.Equal(t, follower.Next(t), fmt.Sprintf("[[%d x]]", id))
+		}
+		entries, _, err := checkpoint.Follow[sinkEntry](d, "/out/"+sinkLogFolder, -1)
+		ct.Must(t, err)
+		ct.Equal(t, []int{len(entries), len(follower.Stream.(*stream).backlog.lister.logReported), len(d.files("/out"))}, "[16 16 60]")
+	})
+}

@@ -1,0 +1,83 @@
+package file
+
+import (
+	"maps"
+
+	"github.com/sparkline/sparkline/internal/core/checkpoint"
+)
+
+// rememberedBatches stay whole in the source's log, as they do in the offset log, so that each can be run again.
+const rememberedBatches = 100
+
+// cleanedFile is a file that cleanSource has removed.
+type cleanedFile struct {
+	key        string
+	modifiedMs int64
+}
+
+// cleanUp removes the files of committed batches, and notes the batches that have none left.
+// Of those from earlier runs it touches only the last, which a crash may have cut short.
+func (s *stream) cleanUp(entries []sourceEntry, done int64) error {
+	for len(entries) > 0 {
+		id := entries[0].BatchID
+		batch := entries[:firstAfter(entries, id)]
+		entries = entries[len(batch):]
+		var gone []cleanedFile
+		for _, entry := range batch {
+			file, err := s.locate(entry)
+			if err != nil {
+				return err
+			}
+			if s.cleaner.clean(file, entry.Timestamp, id < min(done, s.openedAt)) {
+				gone = append(gone, cleanedFile{s.backlog.key(file), entry.Timestamp})
+			}
+		}
+		// With fileNameOnly, a name also stands for files in other folders.
+		if len(gone) == len(batch) && !s.backlog.fileNameOnly {
+			s.cleaned[id] = gone
+		}
+	}
+	return nil
+}
+
+// record adds a batch to the log. A compaction leaves out the old batches' files that were cleaned or are too old to be read.
+func (s *stream) record(id int64, entries []sourceEntry) error {
+	if !checkpoint.Compacts(id) {
+		return s.log.Add(id, entries)
+	}
+	if err := s.cleaner.settle(); err != nil {
+		return err
+	}
+	oldBefore, horizonMs := min(s.kept, id-rememberedBatches), s.backlog.horizonMs()
+	floor := &entries[0].FloorMs
+	*floor = s.backlog.floorMs
+	err := s.log.Append(checkpoint.Addition[sourceEntry]{ID: id, Entries: entries, Keep: func(line checkpoint.Line) bool {
+		batch, hasBatch := line.Int("batchId")
+		modifiedMs, hasTime := line.Int("timestamp")
+		switch {
+		case !hasBatch || !hasTime || batch >= oldBefore:
+			return true
+		case s.cleaned[batch] != nil:
+			return false
+		case modifiedMs >= horizonMs:
+			return true
+		}
+		if *floor == nil || **floor <= modifiedMs {
+			*floor = new(modifiedMs + 1)
+		}
+		return false
+	}})
+	if err != nil {
+		return err
+	}
+	s.backlog.floorMs = *floor
+	maps.DeleteFunc(s.cleaned, func(batch int64, files []cleanedFile) bool {
+		for i := 0; i < len(files) && batch < oldBefore; i++ {
+			if s.backlog.seen[files[i].key] == files[i].modifiedMs {
+				delete(s.backlog.seen, files[i].key)
+			}
+		}
+		return batch < oldBefore
+	})
+	return nil
+}
