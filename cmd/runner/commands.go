@@ -24,6 +24,7 @@ func execute(ctx context.Context, args []string, settings runner.Settings) int {
 	root.SetFlagErrorFunc(flagError)
 	addLogFlags(root, &settings)
 	root.AddCommand(runCommand(&settings), demoCommand(&settings), validateCommand(&settings), explainCommand(&settings), versionCommand(&settings))
+	root.AddCommand(previewCommand(&settings), checkpointCommand(&settings), stateCommand(&settings))
 	root.SetArgs(args)
 	root.SetOut(settings.Stdout)
 	root.SetErr(settings.Stderr)

@@ -27,7 +27,7 @@ func Load(path string, env pipeline.Environment) (Workload, error) {
 }
 
 func (b *builder) workload() Workload {
-	return Workload{Conf: b.file.Conf.Map(), Redact: b.file.Redact, Prepare: b.build}
+	return Workload{Conf: b.file.Conf.Map(), Redact: b.file.Redact, Prepare: b.build, Warn: b.warn}
 }
 
 func (b *builder) build(session *engine.Session) ([]Job, error) {

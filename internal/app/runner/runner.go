@@ -63,12 +63,17 @@ type Workload struct {
 	Redact func(string) string
 	// Prepare builds the jobs, and starts none.
 	Prepare func(*engine.Session) ([]Job, error)
+	// Warn logs the warnings of the jobs, once all are valid. If it is nil, each job logs its own when it starts.
+	Warn func([]Job, *slog.Logger)
 }
 
 // failure is an error that came after a query had started.
 type failure struct{ error }
 
 func (f failure) Unwrap() error { return f.error }
+
+// Failed marks an error as the outcome of work that was begun, for ExitStatus.
+func Failed(err error) error { return failure{err} }
 
 // ExitStatus returns 0 for nil, 1 if a query failed while running, and 2 if nothing was started.
 func ExitStatus(err error) int {
@@ -137,5 +142,8 @@ func prepare(settings Settings, workload Workload, logger *slog.Logger, options 
 		}
 		errs = append(errs, jobs[i].locate(jobs[i].Writer.Validate()))
 	}
-	return jobs, errors.Join(errs...)
+	if err = errors.Join(errs...); err == nil && workload.Warn != nil {
+		workload.Warn(jobs, logger)
+	}
+	return jobs, err
 }
