@@ -58,6 +58,10 @@ type Source struct {
 	Arrival time.Time
 	// Metrics is the progress report's map of the source's own figures.
 	Metrics map[string]string
+	// Nulls is nil if every column that was read had a value, or that is not known.
+	Nulls *Nulls
+	// Unmatched is nil unless the source waits for its first file.
+	Unmatched *Unmatched
 }
 
 // Lag is how far reading is behind one partition of a source, in whichever
@@ -120,6 +124,11 @@ type State struct {
 	LateRows Optional[int64]
 	// EvictedRows counts the state rows that expired.
 	EvictedRows Optional[int64]
+	// NextRelease is the query's watermark at which the operator next gives rows
+	// that it holds back, as in append mode. It may be a quarter of a second late.
+	NextRelease Optional[time.Time]
+	// Keys is set in the batches that complete a sample.
+	Keys *KeySample
 
 	UpdateTime, RemovalTime, CommitTime time.Duration
 	// Partitions and Stores are numShufflePartitions and numStateStoreInstances.
@@ -151,6 +160,8 @@ type EventTime struct {
 	// something only if it is above zero.
 	Rows          int64
 	Min, Max, Avg time.Time
+	// Delay is the watermark's. The input's own watermark is its newest time less this.
+	Delay Optional[time.Duration]
 	// Lateness is nil if it was not measured.
 	Lateness *Lateness
 	// FutureRows counts the rows whose time the guard maxFutureSkew kept from

@@ -54,6 +54,10 @@ type PlanNode struct {
 	Inputs []int `json:"inputs"`
 	// Stateful marks a node whose batches report a State.
 	Stateful bool `json:"stateful"`
+	// StateBound says in words what limits a stateful node's state, or is empty.
+	StateBound string `json:"stateBound,omitempty"`
+	// Unbounded says whether some of that state is never removed.
+	Unbounded Optional[bool] `json:"unbounded,omitzero"`
 }
 
 // OperatorLabel returns the value of the operator label, "ordinal:name".

@@ -168,6 +168,9 @@ func (b *batch) addBatch(ctx context.Context) error {
 	for i, scan := range b.result.Scans {
 		source := &r.Sources[b.scanSources[i]]
 		source.Rows += scan.Rows
+		if source.Nulls == nil {
+			source.Nulls = b.streams[b.scanSources[i]].explainNulls(scan.Nulls, b.now())
+		}
 		// Two scans of one source meet the same bad records.
 		source.MalformedRows = reporter.Known(max(source.MalformedRows.Value, scan.Malformed))
 		if !scan.Arrival.IsZero() && (source.Arrival.IsZero() || scan.Arrival.Before(source.Arrival)) {
@@ -198,6 +201,6 @@ func (b *batch) commitOffsets(ctx context.Context) error {
 
 func (b *batch) measureLag() {
 	for i, s := range b.streams {
-		b.report.Sources[i].Lag = s.lag()
+		b.report.Sources[i].Lag, b.report.Sources[i].Unmatched = s.lag(), s.unmatched(b.Redact)
 	}
 }

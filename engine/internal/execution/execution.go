@@ -55,7 +55,7 @@ func New(ctx context.Context, config Config, id uuid.UUID) *Execution {
 		Sources: sourceNames(config.Sources), Sink: config.Sink.Name,
 	}
 	for _, node := range config.Flow.Plan() {
-		node.Detail = config.Redact(node.Detail)
+		node.Detail, node.StateBound = config.Redact(node.Detail), config.Redact(node.StateBound)
 		query.Plan = append(query.Plan, node)
 	}
 	e.logger = config.Logger.With("query", query.Label())

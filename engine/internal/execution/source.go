@@ -25,6 +25,7 @@ type stream struct {
 	name, description string
 	// gettingOffsets is the status while it is polled, made once because polls are frequent.
 	gettingOffsets string
+	sample         fieldSample
 }
 
 // sourceNames returns the sources' names, with a number after one that repeats.

@@ -100,6 +100,7 @@ type Result struct {
 type ScanResult struct {
 	Rows int64
 	chunkio.ReadStats
+	Nulls *reporter.Nulls
 }
 
 // Sink takes a batch's rows.

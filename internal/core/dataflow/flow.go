@@ -92,6 +92,7 @@ func Prepare(q Query, o Options) (_ *Flow, err error) {
 		if s.node != nil && s.node.Stateful(o.Mode) {
 			schema, _ := s.op.(operator.Stateful).Schema()
 			f.stateful, f.schemas = append(f.stateful, s), append(f.schemas, schema)
+			s.keys = operator.NewKeySampler(s.op)
 		}
 		if _, ok := s.op.(*operator.Watermark); ok {
 			f.watermarks = append(f.watermarks, s)
@@ -155,6 +156,9 @@ func (f *Flow) Plan() []reporter.PlanNode {
 	nodes := make([]reporter.PlanNode, len(f.steps))
 	for i, s := range f.steps {
 		nodes[i] = reporter.PlanNode{Ordinal: i, Name: s.name, Detail: s.detail, Inputs: []int{}, Stateful: slices.Contains(f.stateful, s)}
+		if nodes[i].Stateful {
+			f.describeState(s, &nodes[i])
+		}
 		for _, input := range s.inputs {
 			nodes[i].Inputs = append(nodes[i].Inputs, input.ordinal)
 		}

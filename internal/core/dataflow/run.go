@@ -70,7 +70,9 @@ func (r *Run) begin(root *step) {
 func (r *Run) Execute(ctx context.Context, sink Sink) (Result, error) {
 	observed, err := r.execute(ctx, sink)
 	result := r.result()
-	result.Observed = observed
+	if result.Observed = observed; err == nil {
+		r.addClues(&result)
+	}
 	return result, err
 }
 
@@ -117,7 +119,7 @@ func (r *Run) drain(ctx context.Context, s *step) error {
 		scan := r.read[s]
 		st.tasks, st.parallel = len(scan.splits), true
 		st.run = func(w *worker, task int) (err error) {
-			scan.stats[task], err = scan.splits[task].ReadChunks(ctx, s.emitter(w))
+			scan.stats[task], err = scan.splits[task].ReadChunks(ctx, s.watchNulls(w, s.emitter(w)))
 			return err
 		}
 	case plan.Is[*plan.Values](s.node):

@@ -25,6 +25,7 @@ type step struct {
 	lookup *step // the output that collects a lookup join's static rows
 
 	turns  operator.Turns
+	keys   *operator.KeySampler
 	locals []local
 	log    *state.Log    // of a stateful step
 	rows   *vector.Chunk // of a static scan
@@ -36,6 +37,7 @@ type local struct {
 	finisher func(task int) error
 	emit     operator.Emit
 	measured measures
+	valued   valued // of a scan
 }
 
 // measures is what a worker did in a step during one batch.
@@ -63,7 +65,7 @@ func (s *step) walk(visit func(*step)) {
 }
 
 func (s *step) link(w *worker, input int) operator.Link {
-	return operator.Link{Worker: &w.Worker, Input: input, Turns: &s.turns, Emit: s.emitter(w)}
+	return operator.Link{Worker: &w.Worker, Input: input, Turns: &s.turns, Keys: s.keys, Emit: s.emitter(w)}
 }
 
 func (s *step) pusher(w *worker, input int) operator.Pusher {

@@ -30,6 +30,7 @@ type Link struct {
 	*Worker
 	Input int // the operator's input that the worker feeds
 	Turns *Turns
+	Keys  *KeySampler
 	Emit  Emit
 }
 

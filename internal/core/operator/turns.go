@@ -114,6 +114,7 @@ func gathering(columns plan.Columns, process func(rows *vector.Chunk, last bool)
 
 // eachGroup calls apply for each key group that has rows, in the worker's turn. After a task's last rows it lets the next task in.
 func (l Link) eachGroup(keys *state.Keys, last bool, apply func(group int, rows []int32) error) error {
+	l.Keys.take(keys)
 	for group := range state.Groups {
 		rows := keys.Group(group)
 		if len(rows) == 0 && !last {

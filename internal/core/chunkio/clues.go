@@ -1,0 +1,14 @@
+package chunkio
+
+// FieldSampler is a stream that can say what its records hold, whatever its schema.
+type FieldSampler interface {
+	// SampleFields reads a few records of the batch that is running. It maps each field's name,
+	// dotted if it is nested, to whether it had a value. It returns nil if it cannot tell.
+	SampleFields() map[string]bool
+}
+
+// PathWatcher is a stream that reads the files that a path matches.
+type PathWatcher interface {
+	// Unmatched returns an empty path once any file has matched. passedOver is as in reporter.Unmatched.
+	Unmatched() (path, passedOver string)
+}

@@ -1,0 +1,106 @@
+package dataflow
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sparkline/sparkline/engine/data"
+	"github.com/sparkline/sparkline/internal/core/operator"
+	"github.com/sparkline/sparkline/internal/core/plan"
+	"github.com/sparkline/sparkline/internal/core/vector"
+	"github.com/sparkline/sparkline/reporter"
+)
+
+// describeState says in a stateful step's node what bounds its state.
+func (f *Flow) describeState(s *step, node *reporter.PlanNode) {
+	node.StateBound = plan.StateBound(s.node, f.options.Mode)
+	if !plan.Is[*plan.Transform](s.node) { // only its program knows
+		node.Unbounded = reporter.Known(strings.Contains(node.StateBound, "unbounded: "))
+	}
+}
+
+// addClues adds what explains a query's silence to the result of a batch that succeeded.
+func (r *Run) addClues(result *Result) {
+	f := r.flow
+	for i, s := range f.scans {
+		result.Scans[i].Nulls = s.nulls(result.Scans[i].Rows)
+	}
+	for i, s := range f.watermarks {
+		result.EventTimes[i].Delay = reporter.Known(time.Duration(s.node.Op.(*plan.Watermark).DelayMs) * time.Millisecond)
+	}
+	for i, s := range f.stateful {
+		result.State[i].Keys = s.keys.EndBatch(r.batch.TimeMs)
+		if releaseMs, holds := operator.NextRelease(s.op); holds {
+			arriving, _ := s.inputWatermark(operator.FarMs)
+			result.State[i].NextRelease = reporter.Known(time.UnixMilli(releaseMs + operator.FarMs - arriving))
+		}
+	}
+}
+
+// valued says, for each column and then each of its struct's fields in turn, whether a row had a value there.
+type valued []bool
+
+// watchNulls returns emit, made to note which columns of a scan have values.
+func (s *step) watchNulls(w *worker, emit operator.Emit) operator.Emit {
+	seen := &s.locals[w.Index].valued
+	return func(rows *vector.Chunk) error {
+		at := 0
+		for _, column := range rows.Columns {
+			at = seen.note(at, column, rows.Rows)
+		}
+		return emit(rows)
+	}
+}
+
+// note looks at the column at a position, and returns the position of the next.
+func (v *valued) note(at int, column *vector.Vector, rows int) int {
+	if at == len(*v) {
+		*v = append(*v, false)
+	}
+	for row := 0; row < rows && !(*v)[at]; row++ {
+		(*v)[at] = !column.IsNull(row)
+	}
+	at++
+	if column.Kind() == data.KindStruct {
+		for i := range column.Type().Fields() {
+			at = v.note(at, column.Child(i), rows)
+		}
+	}
+	return at
+}
+
+// nulls lists the columns of a scan that had no value in the batch, and forgets the batch.
+func (s *step) nulls(rows int64) *reporter.Nulls {
+	if rows == 0 {
+		return nil
+	}
+	var columns []reporter.NullColumn
+	at := 0
+	var visit func(parent, name string, of data.Type, report bool) bool
+	visit = func(parent, name string, of data.Type, report bool) bool {
+		null := true
+		for i := range s.locals {
+			if seen := s.locals[i].valued; at < len(seen) {
+				null, seen[at] = null && !seen[at], false
+			}
+		}
+		if at++; null && report {
+			columns = append(columns, reporter.NullColumn{Name: parent + name})
+		}
+		if of.Kind() == data.KindStruct {
+			for _, field := range of.Fields() {
+				visit(parent+name+".", field.Name, field.Type, report && !null)
+			}
+		}
+		return null
+	}
+	all := len(s.node.Own) > 1
+	for _, column := range s.node.Own {
+		all = visit("", column.Name, column.Type, true) && all
+	}
+	if len(columns) == 0 {
+		return nil
+	}
+	return &reporter.Nulls{Columns: slices.Clip(columns), All: all}
+}
