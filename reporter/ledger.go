@@ -9,7 +9,8 @@ import "iter"
 //
 // An operator's In is the sum of the Out of the operators that push rows into it.
 type Ledger struct {
-	// In counts the rows that arrived; for a read, the records.
+	// In counts the rows that arrived; for a read, those that its source gave
+	// and the records that it dropped.
 	In int64 `json:"in"`
 	// Added counts the rows beyond the first that one row became, as in explode,
 	// a sliding window or a join with several matches in a table.

@@ -66,6 +66,8 @@ type Split interface {
 type ReadStats struct {
 	// Malformed counts the records that did not fit the schema, whether kept or dropped.
 	Malformed int64
+	// Dropped counts those of them that gave no row.
+	Dropped int64
 	// Arrival is when the split's oldest data reached the source; zero if unknown.
 	Arrival time.Time
 }

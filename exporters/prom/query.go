@@ -191,6 +191,7 @@ func (s *querySeries) finishTrigger(t *reporter.Trigger) {
 	if t.Outcome.Executed() {
 		s.gauge(catalog.BatchID).Set(float64(t.BatchID))
 		s.recordRows(t, trace)
+		s.recordLedger(t)
 		s.recordState(t.State)
 		s.recordEventTimes(t.EventTimes)
 		s.observed = t.Observed

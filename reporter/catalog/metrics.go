@@ -22,10 +22,13 @@ const (
 	LabelPartition   = "partition"
 	LabelSink        = "sink"
 	LabelOperator    = "operator"
+	LabelEntry       = "entry"
+	LabelReason      = "reason"
 	LabelInput       = "input"
 	LabelObservation = "observation"
 	LabelColumn      = "column"
 	LabelTable       = "table"
+	LabelKind        = "kind"
 	LabelID          = "id"
 	LabelRunID       = "run_id"
 	LabelEngine      = "engine"
@@ -41,6 +44,7 @@ const (
 	QueryActive     = "sparkline_query_active"
 	QueryFailed     = "sparkline_query_failed"
 	QueryFailures   = "sparkline_query_failures_total"
+	Findings        = "sparkline_findings"
 	BatchID         = "sparkline_batch_id"
 	TriggerInterval = "sparkline_trigger_interval_seconds"
 
@@ -62,6 +66,8 @@ const (
 	OperatorBusy      = "sparkline_operator_busy_seconds_total"
 	OperatorInputRows = "sparkline_operator_input_rows_total"
 	OperatorRows      = "sparkline_operator_rows_total"
+	LedgerRows        = "sparkline_ledger_rows_total"
+	DeadLetters       = "sparkline_dead_letters_total"
 	ObservedValue     = "sparkline_observed_value"
 
 	StateRows           = "sparkline_state_rows"
@@ -77,6 +83,8 @@ const (
 	Watermark     = "sparkline_watermark_timestamp_seconds"
 	EventTimeMax  = "sparkline_event_time_max_timestamp_seconds"
 	LateRows      = "sparkline_late_rows_total"
+	FutureRows    = "sparkline_future_rows_total"
+	InputIdle     = "sparkline_input_idle"
 	EventLateness = "sparkline_event_lateness_seconds"
 )
 
@@ -107,6 +115,7 @@ func Metrics() []Metric {
 		metric(QueryActive, Gauge, "1 while the query runs, 0 once it has ended."),
 		metric(QueryFailed, Gauge, "1 if the query's latest run ended with an error, else 0."),
 		metric(QueryFailures, Counter, "Runs of the query that ended with an error."),
+		metric(Findings, Gauge, "Active findings of `runner why`, by kind. Only the runner has it.", LabelKind),
 		metric(BatchID, Gauge, "The number of the last committed batch."),
 		metric(TriggerInterval, Gauge, "The trigger's interval; 0 if batches run back to back."),
 
@@ -128,6 +137,8 @@ func Metrics() []Metric {
 		metric(OperatorBusy, Counter, "Time spent in the operator alone, summed over workers.", LabelOperator),
 		metric(OperatorInputRows, Counter, "Rows that the operator took in.", LabelOperator),
 		metric(OperatorRows, Counter, "Rows that the operator gave out.", LabelOperator),
+		metric(LedgerRows, Counter, "The row ledger of committed batches: in + added + released = out + filtered + malformed + late + duplicate + absorbed + failed. An entry appears with its first row.", LabelOperator, LabelEntry),
+		metric(DeadLetters, Counter, "Dead letters written by committed batches, by reason: malformed, late or failed.", LabelReason),
 		metric(ObservedValue, Gauge, "A numeric column of a named observation, in the last batch.", LabelObservation, LabelColumn),
 
 		metric(StateRows, Gauge, "Rows in state (numRowsTotal).", LabelOperator),
@@ -143,6 +154,8 @@ func Metrics() []Metric {
 		metric(Watermark, Gauge, "The query's watermark, as Unix time. Absent until it first moves."),
 		metric(EventTimeMax, Gauge, "The newest event time that a watermarked input has seen in this run, as Unix time.", LabelInput),
 		metric(LateRows, Counter, "Input rows dropped for being behind the watermark.", LabelOperator),
+		metric(FutureRows, Counter, "Rows whose event time maxFutureSkew kept from moving the watermark.", LabelInput),
+		metric(InputIdle, Gauge, "1 while idleTimeout keeps the input from holding the watermark back, as of the last batch.", LabelInput),
 		histogram(EventLateness, latenessBuckets(), "How far each row's event time was behind the newest one seen.", LabelInput),
 	}
 }

@@ -70,7 +70,7 @@ func (r *splitRead) result(err error) (chunkio.ReadStats, error) {
 	case err != nil:
 		err = r.file.readError(r.file.location, err)
 	}
-	return chunkio.ReadStats{Malformed: r.malformed, Arrival: r.file.info.ModTime}, err
+	return chunkio.ReadStats{Malformed: r.malformed, Dropped: r.dropped(), Arrival: r.file.info.ModTime}, err
 }
 
 func (r *splitRead) run() (err error) {

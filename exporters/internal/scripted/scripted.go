@@ -94,8 +94,9 @@ func everyFigure(start time.Time) reporter.Batch {
 	for _, micros := range []int64{0, 0, 1_000_000, 40_000_000} {
 		lateness.Add(micros)
 	}
+	ledger := reporter.Known(reporter.Ledger{In: 100, Late: 3, Absorbed: 97, Released: 10, Out: 10})
 	return reporter.Batch{
-		Outcome: reporter.OutcomeData,
+		Outcome: reporter.OutcomeData, DeadLetters: reporter.Known(reporter.DeadLetters{Malformed: 2, Late: 3}),
 		Sources: []reporter.Source{{
 			Name: "orders", Description: "MemoryStream", StartOffset: []byte("0"), EndOffset: []byte("1"),
 			Rows: 100, MalformedRows: n(2), GetOffset: between(1, 9), Arrival: start.Add(-time.Second),
@@ -104,7 +105,7 @@ func everyFigure(start time.Time) reporter.Batch {
 		// addBatch runs from 103 ms to 154.5 ms.
 		Operators: []reporter.Operator{
 			{Ordinal: 0, Name: "read", Kind: reporter.KindRead, RowsOut: n(100), Busy: 20 * ms, Active: between(104, 130)},
-			{Ordinal: 1, Name: "aggregate", RowsIn: n(100), RowsOut: n(10), Busy: 15 * ms, Active: between(106, 140)},
+			{Ordinal: 1, Name: "aggregate", RowsIn: n(100), RowsOut: n(10), Ledger: ledger, Busy: 15 * ms, Active: between(106, 140)},
 			{Ordinal: 2, Name: "sink", Kind: reporter.KindSink, RowsIn: n(10), Busy: 5 * ms, Active: between(135, 145)},
 			{Ordinal: 3, Name: "stateCommit", Kind: reporter.KindStateCommit, Busy: 8 * ms, Active: between(146, 154)},
 		},
@@ -114,7 +115,7 @@ func everyFigure(start time.Time) reporter.Batch {
 		}},
 		Sink:       reporter.Sink{Name: "console", Description: "ConsoleSink", Rows: n(10)},
 		Watermark:  reporter.Known(start.Add(-time.Minute)),
-		EventTimes: []reporter.EventTime{{Input: "orders", Rows: 4, Min: start, Max: start, Avg: start, Lateness: lateness}},
+		EventTimes: []reporter.EventTime{{Input: "orders", Rows: 4, Min: start, Max: start, Avg: start, Lateness: lateness, FutureRows: n(1)}},
 		Observed:   []reporter.Observed{{Name: "totals", Row: []byte(`{"revenue":12.5,"top":"x","none":null}`)}},
 		Tables:     []reporter.Table{{Name: "users", LoadedAt: start.Add(-time.Hour)}},
 	}

@@ -40,7 +40,7 @@ func (a *analyzer) watermark(node *ast.Watermark, in *names) (relation, error) {
 	if !input.node.Streaming() {
 		return input, nil // as in Spark, a static table has no use for one
 	}
-	return input.under(&plan.Watermark{Time: time, DelayMs: delay}), nil
+	return input.under(&plan.Watermark{Time: time, DelayMs: delay, IdleTimeoutMs: node.IdleTimeoutMs, MaxFutureSkewMs: node.MaxFutureSkewMs}), nil
 }
 
 // watermarkDelay returns the delay in milliseconds. A month counts as 31 days.

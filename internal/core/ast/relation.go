@@ -131,6 +131,8 @@ type Watermark struct {
 	Column    Expr
 	Delay     Expr
 	DelayText string
+	// The guards are in milliseconds, and 0 is off.
+	IdleTimeoutMs, MaxFutureSkewMs int64
 }
 
 func (*Table) isRelation()        {}

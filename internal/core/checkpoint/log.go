@@ -22,6 +22,8 @@ type Offsets struct {
 // Commit is an entry of the commit log.
 type Commit struct {
 	NextBatchWatermarkMs int64 `json:"nextBatchWatermarkMs"`
+	// WatermarkInputs is what the guard idleTimeout knows after the batch. Spark ignores it.
+	WatermarkInputs string `json:"sparkline.watermark.inputs,omitempty"`
 }
 
 const noOffset = "-"

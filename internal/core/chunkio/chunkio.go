@@ -12,6 +12,7 @@ import (
 // ReadStats has the fields of connector.ReadStats, so that the two convert.
 type ReadStats struct {
 	Malformed int64
+	Dropped   int64
 	Arrival   time.Time
 }
 

@@ -25,7 +25,14 @@ func (n *Node) Describe() (name, detail string) {
 	case *Filter:
 		return "filter", list(op.Conditions, " AND ")
 	case *Watermark:
-		return "watermark", fmt.Sprintf("%s, delay %s", op.Time, time.Duration(op.DelayMs)*time.Millisecond)
+		detail := fmt.Sprintf("%s, delay %s", op.Time, time.Duration(op.DelayMs)*time.Millisecond)
+		if op.IdleTimeoutMs > 0 {
+			detail += fmt.Sprintf(", idleTimeout %s", time.Duration(op.IdleTimeoutMs)*time.Millisecond)
+		}
+		if op.MaxFutureSkewMs > 0 {
+			detail += fmt.Sprintf(", maxFutureSkew %s", time.Duration(op.MaxFutureSkewMs)*time.Millisecond)
+		}
+		return "watermark", detail
 	case *Window:
 		return "window", op.describe(op.Time.String())
 	case *Generate:

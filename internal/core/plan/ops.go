@@ -27,6 +27,8 @@ type Filter struct{ Conditions []*expr.Expr }
 type Watermark struct {
 	Time    *expr.Expr
 	DelayMs int64
+	// IdleTimeoutMs and MaxFutureSkewMs are 0 for a guard that is off.
+	IdleTimeoutMs, MaxFutureSkewMs int64
 }
 
 // Window repeats each row for every window that holds its Time, which is not NULL. Own is the window.

@@ -11,6 +11,7 @@ type Chunk struct {
 	Columns []*Vector
 	Rows    int    // there may be no columns
 	Origin  string // the URL of the file that the rows were read from, if any
+	Trail   *Trail // nil unless each row was made from one row of a stream's split
 }
 
 // NewChunk returns an empty chunk with a column for each field.

@@ -13,8 +13,19 @@ import (
 	"github.com/sparkline/sparkline/internal/core/vector"
 )
 
-// Split completes a split whose chunks have the schema. The result is still a chunkio.Split.
-func Split(schema data.Schema, chunks chunkio.Split) connector.Split { return split{chunks, schema} }
+// Split completes a split whose chunks have the schema. The result is still a chunkio.Split, and
+// a chunkio.RecordSplit if it was one.
+func Split(schema data.Schema, chunks chunkio.Split) connector.Split {
+	if records, ok := chunks.(chunkio.RecordSplit); ok {
+		return recordSplit{split{chunks, schema}, records}
+	}
+	return split{chunks, schema}
+}
+
+type recordSplit struct {
+	split
+	chunkio.RecordSplit
+}
 
 type split struct {
 	chunkio.Split

@@ -52,6 +52,7 @@ func (r *reader) NewDecoder(columns []int) format.Decoder {
 
 type decoder struct {
 	*reader
+	format.Tracing
 	parser  *recordParser
 	chunk   *vector.Chunk
 	refusal error
@@ -68,6 +69,7 @@ func (d *decoder) Decode(block []byte, startsFile bool, emit func(*vector.Chunk)
 	d.chunk.Reset()
 	d.emit, d.malformed, d.awaitsHeader = emit, 0, d.header && startsFile
 	err := d.charset.Decode(slices.Clip(block), startsFile, func(text []byte) error {
+		d.BeginText(text)
 		if d.parser.validText = utf8.Valid(text); d.multiLine {
 			return d.readFile(text)
 		}
@@ -136,6 +138,9 @@ func (d *decoder) record(src []byte, at, offset int) error {
 		return nil
 	}
 	fault, err := d.parser.parse(src, at)
+	if d.Traced() && err == nil {
+		d.note(src[at:], d.parser.tokens.pos-at, offset, fault)
+	}
 	if fault != nil {
 		if d.malformed++; d.Mode == format.FailFast {
 			err = format.Malformed(fault)
@@ -155,6 +160,18 @@ func (d *decoder) record(src []byte, at, offset int) error {
 		d.chunk.Reset()
 	}
 	return err
+}
+
+// note tells of a record that starts text and has a length.
+func (d *decoder) note(text []byte, length, offset int, fault error) {
+	record := format.Record{Text: text, Rows: 1, Fault: fault}
+	if d.multiLine {
+		record.Text = bytes.TrimSuffix(text[:length], []byte(d.parser.tokens.newline))
+	}
+	if fault != nil && d.DropsMalformed() {
+		record.Rows = 0
+	}
+	d.Note(offset, record)
 }
 
 // readHeader passes over the header, and compares it with the columns that are read if the schema is not enforced.

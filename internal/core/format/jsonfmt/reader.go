@@ -69,6 +69,7 @@ func newRoot(schema data.Schema, columns []*vector.Vector, isCorrupt func(i int)
 
 type decoder struct {
 	*reader
+	format.Tracing
 	parser       fast
 	root         *node
 	chunk, slice *vector.Chunk
@@ -91,7 +92,7 @@ func (d *decoder) Decode(block []byte, startsFile bool, emit func(*vector.Chunk)
 		charset = format.DetectCharset(block, charset)
 	}
 	err := charset.Decode(block, startsFile, func(text []byte) error {
-		if d.multiLine {
+		if d.BeginText(text); d.multiLine {
 			return d.record(text, 0)
 		}
 		return d.readLines(text)
@@ -107,7 +108,7 @@ func (d *decoder) readLines(block []byte) (err error) {
 	lines := format.NewLines(block, d.separator)
 	// Lines that end before this have their end mark and padding in the block itself.
 	inPlace := 0
-	if d.parser.lines && d.variant < 0 && !d.generalOnly {
+	if d.parser.lines && d.variant < 0 && !d.generalOnly && !d.Traced() {
 		inPlace = bytes.LastIndexByte(block[:max(0, len(block)-padding)], '\n')
 	}
 	for at := 0; at < len(block) && err == nil; {
@@ -147,6 +148,9 @@ func (d *decoder) readRun(block []byte, at, limit int) int {
 func (d *decoder) record(text []byte, offset int) error {
 	row := d.chunk.Rows
 	added, fault := d.parse(text, row)
+	if d.Traced() {
+		defer func() { d.Note(offset, format.Record{Text: text, Rows: d.chunk.Rows - row, Fault: fault}) }()
+	}
 	if fault == nil {
 		d.chunk.Rows += added
 		return nil

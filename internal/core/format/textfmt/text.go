@@ -49,23 +49,26 @@ func (r *reader) NewDecoder(columns []int) format.Decoder {
 
 type decoder struct {
 	*reader
+	format.Tracing
 	chunk *vector.Chunk
 }
 
 func (d *decoder) Decode(block []byte, startsFile bool, emit func(*vector.Chunk) error) (int64, error) {
 	d.chunk.Reset()
 	if d.whole {
-		d.add(block)
+		d.BeginText(block)
+		d.add(block, 0)
 		return 0, emit(d.chunk)
 	}
 	if startsFile {
 		block = block[format.BOMLength(block):]
 	}
+	d.BeginText(block)
 	lines := format.NewLines(block, d.separator)
 	for at := 0; at < len(block); {
-		var line []byte
-		line, at = lines.At(at)
-		if d.add(line); d.chunk.Rows == vector.ChunkRows || at == len(block) {
+		line, next := lines.At(at)
+		d.add(line, at)
+		if at = next; d.chunk.Rows == vector.ChunkRows || at == len(block) {
 			if err := emit(d.chunk); err != nil {
 				return 0, err
 			}
@@ -75,7 +78,10 @@ func (d *decoder) Decode(block []byte, startsFile bool, emit func(*vector.Chunk)
 	return 0, nil
 }
 
-func (d *decoder) add(text []byte) {
+func (d *decoder) add(text []byte, offset int) {
+	if d.Traced() {
+		d.Note(offset, format.Record{Text: text, Rows: 1})
+	}
 	for _, column := range d.chunk.Columns {
 		column.AppendBytes(text)
 	}

@@ -1,0 +1,47 @@
+package format
+
+import "bytes"
+
+// Record is what a decoder made of one record.
+type Record struct {
+	Line  int64  // the line feeds in the block before it
+	Text  []byte // in UTF-8, without its line's end; valid only during the call
+	Rows  int    // how many rows it gave
+	Fault error  // why it is malformed, or nil
+}
+
+// Tracer is a Decoder that can tell of each record, which makes it slower.
+type Tracer interface {
+	// Trace has every later Decode call see for each record, in order.
+	Trace(see func(Record))
+}
+
+// Tracing is a decoder's means to be a Tracer. The zero value is off.
+type Tracing struct {
+	see   func(Record)
+	text  []byte
+	at    int
+	lines int64
+}
+
+func (t *Tracing) Trace(see func(Record)) { t.see = see }
+
+// Traced reports whether records are wanted.
+func (t *Tracing) Traced() bool { return t.see != nil }
+
+// BeginText gives the text in which the records that follow lie.
+func (t *Tracing) BeginText(text []byte) {
+	if t.Traced() {
+		t.text, t.at, t.lines = text, 0, 0
+	}
+}
+
+// Note tells of the record at an offset of the text. Call it only if Traced.
+func (t *Tracing) Note(offset int, record Record) {
+	t.lines += int64(bytes.Count(t.text[t.at:offset], []byte{'\n'}))
+	t.at, record.Line = offset, t.lines
+	t.see(record)
+}
+
+// DropsMalformed reports whether a malformed record gives no row.
+func (t Tolerance) DropsMalformed() bool { return t.Mode == DropMalformed }
