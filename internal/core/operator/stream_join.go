@@ -107,7 +107,7 @@ type joiner struct {
 	places   []keptPlace
 	all, out []int32
 	encoded  []byte
-	columns  []byte
+	columns  vector.Encoded // of in
 	edited   [1][]byte
 }
 
@@ -144,6 +144,7 @@ func (p *joiner) process(in *vector.Chunk, last bool) error {
 	}
 	p.in, p.matched = in, sized(p.matched, in.Rows)
 	clear(p.matched)
+	p.columns.Rows(in.Columns, in.Rows)
 	p.out = p.dropLate(timesAt(in.Columns, p.eventTime), p.out, in.Rows)
 	joining, hopeless := splitBy(p.out, passing)
 	p.side.keys.Partition(joining)
@@ -248,8 +249,7 @@ func (p *joiner) keep(store state.Store, rows []int32, expiry eventTimes) {
 	p.side.insert(store, rows, 0)
 	for i, row := range rows {
 		slot, at := p.side.slots[i], expiry.at(row)
-		p.columns = vector.EncodeRow(p.columns[:0], p.in.Columns, int(row))
-		p.encoded = appendSized(append(appendInt64(p.encoded[:0], at), 0), p.columns)
+		p.encoded = appendSized(append(appendInt64(p.encoded[:0], at), 0), p.columns.At(row))
 		if p.matched[row] {
 			p.encoded[matchedAt] = 1
 		}

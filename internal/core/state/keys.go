@@ -16,50 +16,36 @@ const groupBits = 5
 
 // Keys holds the encoded keys of some rows. The zero value is empty.
 type Keys struct {
-	bytes  []byte
-	ends   []int
-	hashes []uint64
+	encoded vector.Encoded
+	hashes  []uint64
 	// grouped lists the rows by key group; group g lies between bounds[g] and bounds[g+1].
 	grouped []int32
 	bounds  [Groups + 1]int32
 }
 
-func (k *Keys) Reset() { k.bytes, k.ends, k.hashes = k.bytes[:0], k.ends[:0], k.hashes[:0] }
-
-func (k *Keys) Len() int { return len(k.ends) }
+func (k *Keys) Reset() {
+	k.encoded.Bytes, k.encoded.Ends, k.hashes = k.encoded.Bytes[:0], k.encoded.Ends[:0], k.hashes[:0]
+}
 
 // Encode replaces the keys with those of the columns' rows.
 func (k *Keys) Encode(columns []*vector.Vector, rows int) {
-	k.Reset()
-	k.ends, k.hashes = slices.Grow(k.ends, rows)[:rows], slices.Grow(k.hashes, rows)[:rows]
-	encoded := k.bytes
-	for i := range rows {
-		for _, column := range columns {
-			encoded = column.EncodeKey(encoded, i)
-		}
-		k.ends[i] = len(encoded)
-	}
-	k.bytes = encoded
+	k.encoded.Keys(columns, rows)
+	k.hashes = slices.Grow(k.hashes[:0], rows)[:rows]
 	start := 0
-	for i, end := range k.ends {
-		k.hashes[i], start = xxh3.Hash(encoded[start:end]), end
+	for i, end := range k.encoded.Ends {
+		k.hashes[i], start = xxh3.Hash(k.encoded.Bytes[start:end]), end
 	}
 }
 
 // Add appends a key that is already encoded, and returns its row.
 func (k *Keys) Add(key []byte) int32 {
-	k.bytes = append(k.bytes, key...)
-	k.ends, k.hashes = append(k.ends, len(k.bytes)), append(k.hashes, xxh3.Hash(key))
-	return int32(len(k.ends) - 1)
+	k.encoded.Bytes = append(k.encoded.Bytes, key...)
+	k.encoded.Ends, k.hashes = append(k.encoded.Ends, len(k.encoded.Bytes)), append(k.hashes, xxh3.Hash(key))
+	return int32(len(k.hashes) - 1)
 }
 
 // At returns the key of a row.
-func (k *Keys) At(row int32) []byte {
-	if row == 0 {
-		return k.bytes[:k.ends[0]]
-	}
-	return k.bytes[k.ends[row-1]:k.ends[row]]
-}
+func (k *Keys) At(row int32) []byte { return k.encoded.At(row) }
 
 // GroupOf returns the key group of an encoded key.
 func GroupOf(key []byte) int { return groupOf(xxh3.Hash(key)) }

@@ -34,7 +34,7 @@ const probeSize = 256
 // warm loads the index cells and entries that some look-ups will need. Unlike the
 // look-ups, these loads do not wait on each other, so their cache misses overlap.
 func (m *memory) warm(keys *Keys, rows []int32) (sum uint64) {
-	if len(m.index) < 1<<10 {
+	if m.count < 1<<11 {
 		return 0
 	}
 	var cells [probeSize]uint64
@@ -85,7 +85,7 @@ func (m *memory) Insert(keys *Keys, rows []int32, valueSize int, slots []Slot, c
 		if i%probeSize == 0 {
 			m.sink += m.warm(keys, rows[i:min(i+probeSize, len(rows))])
 		}
-		if 5*(m.count+1) > 3*len(m.index) {
+		if m.crowded() {
 			m.resize(max(8, 2*len(m.index)))
 		}
 		key, hash := keys.At(row), keys.hashes[row]
@@ -101,6 +101,12 @@ func (m *memory) Insert(keys *Keys, rows []int32, valueSize int, slots []Slot, c
 		}
 		slots[i] = slot
 	}
+}
+
+// crowded reports whether the index must grow before it takes another key. While it is small enough
+// for the cache it is kept sparse, since a collision then costs more than the memory.
+func (m *memory) crowded() bool {
+	return 5*(m.count+1) > 3*len(m.index) || len(m.index) < 1<<13 && 4*(m.count+1) > len(m.index)
 }
 
 func (m *memory) resize(length int) {
@@ -288,7 +294,7 @@ func (m *memory) compact() {
 		}
 	}
 	// The index shrinks only if it was too large for the old arena too, so that steady churn does not regrow it.
-	if fitting := int(old.size) / entrySize; len(m.index) > 4*fitting {
+	if fitting := int(old.size) / entrySize; len(m.index) > 8*fitting {
 		m.index, m.order = make([]uint64, 1<<bits.Len(uint(2*fitting))), slices.Clone(m.order)
 	}
 	m.reindex()

@@ -79,14 +79,7 @@ func (v *Vector) AppendRows(src *Vector, rows []int32) {
 			gather[[2]uint64](v, src, base, rows)
 		}
 	case bytesLayout:
-		v.offsets = slices.Grow(v.offsets, len(rows))
-		for _, row := range rows {
-			if row < 0 {
-				v.AppendNull()
-			} else {
-				v.AppendBytes(src.Bytes(int(row)))
-			}
-		}
+		v.gatherBytes(src, rows)
 	case structLayout:
 		for c, child := range v.children {
 			child.AppendRows(src.children[c], rows)
@@ -111,6 +104,37 @@ func (v *Vector) AppendRows(src *Vector, rows []int32) {
 			if row >= 0 && src.IsNull(int(row)) {
 				v.SetNull(base + i)
 			}
+		}
+	}
+}
+
+func (v *Vector) gatherBytes(src *Vector, rows []int32) {
+	base, size := v.rows, len(v.buf)
+	v.offsets = slices.Grow(v.offsets, len(rows))[:base+1+len(rows)]
+	ends := v.offsets[base+1:]
+	for i, row := range rows {
+		if row < 0 {
+			v.SetNull(base + i)
+		} else {
+			size += int(src.offsets[row+1] - src.offsets[row])
+		}
+		ends[i] = int32(size)
+	}
+	if size > math.MaxInt32 {
+		panic(errTooLarge)
+	}
+	// A short value is copied in one move, with whatever follows it, which the next value overwrites.
+	const short = 48
+	v.buf, v.rows = slices.Grow(v.buf, size+short-len(v.buf))[:size], base+len(rows)
+	out, in, at := v.buf[:size+short], src.buf, int(v.offsets[base])
+	for i, row := range rows {
+		if length := int(ends[i]) - at; length > 0 {
+			if from := int(src.offsets[row]); length <= short && from+short <= len(in) {
+				*(*[short]byte)(out[at:]) = [short]byte(in[from:])
+			} else {
+				copy(out[at:], in[from:from+length])
+			}
+			at += length
 		}
 	}
 }

@@ -65,6 +65,26 @@ func TestCopiesAndEncodingsKeepValues(t *testing.T) {
 	}
 }
 
+func TestEncodingAllRowsAgreesWithEncodingEach(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	pair := data.StructOf(data.Field{Name: "a", Type: data.BigInt}, data.Field{Name: "b", Type: data.String})
+	var all Encoded
+	for range 2000 { // few rows, so that many chunks have no NULL and no long string
+		rows, columns := random.IntN(3), []*Vector{New(data.Int), New(pair), New(data.String), New(nested)}[:random.IntN(5)]
+		for _, column := range columns {
+			for range rows {
+				appendRandom(random, column)
+			}
+		}
+		all.Rows(columns, rows)
+		for i := range rows {
+			if want := EncodeRow(nil, columns, i); !bytes.Equal(all.At(int32(i)), want) {
+				t.Fatalf("got %v, want %v", all.At(int32(i)), want)
+			}
+		}
+	}
+}
+
 func TestDoublesOrderAndGroupAsInSpark(t *testing.T) {
 	v := New(data.Double)
 	v.AppendNull()

@@ -41,8 +41,15 @@ func (w *localWriter) Write(p []byte) (int, error) {
 	return n, err
 }
 
-func (w *localWriter) Sync() error  { return w.file.Sync() }
-func (w *localWriter) Close() error { return w.file.Close() }
+func (w *localWriter) Sync() error { return w.file.Sync() }
+
+// Close lets a large file out of the page cache, so that the next one reuses its memory and pushes out no input.
+func (w *localWriter) Close() error {
+	if w.sent > 0 {
+		releaseCache(w.file)
+	}
+	return w.file.Close()
+}
 
 type localReader struct {
 	*os.File
