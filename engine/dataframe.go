@@ -133,12 +133,6 @@ func (df *DataFrame) Drop(columns ...string) *DataFrame {
 	return df.derive(relation)
 }
 
-// WithWatermark makes a TIMESTAMP column the event time, and says how late a row may be,
-// as an interval such as "10 minutes".
-func (df *DataFrame) WithWatermark(column, delay string) *DataFrame {
-	return df.derive(&ast.Watermark{Input: df.relation, Column: columnName(column), DelayText: delay})
-}
-
 // GroupedData is a DataFrame with grouping keys. It is immutable.
 type GroupedData struct {
 	frame *DataFrame

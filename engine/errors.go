@@ -42,6 +42,7 @@ type AnalysisError struct {
 	Message  string
 	Position Position
 	// Option names the setting or option at fault, if one is. It is "format" for a reader's or writer's format.
+	// For a fault in the dead-letter sink it is "deadLetter", or that and the option, as in "deadLetter.path".
 	Option string
 	// Source names the source that could not be opened, if that is the fault.
 	Source string
@@ -116,6 +117,9 @@ func (s *Session) refuse(err *error) {
 		refusal.Option = e.Option
 	} else if e, ok := errors.AsType[*sparkconf.Error](*err); ok {
 		refusal.Option = e.Key
+	}
+	if _, ok := errors.AsType[*execution.DeadLetterError](*err); ok {
+		refusal.Option = strings.TrimSuffix(deadLetterOption+"."+refusal.Option, ".")
 	}
 	if e, ok := errors.AsType[*execution.SourceError](*err); ok {
 		refusal.Source = e.Name

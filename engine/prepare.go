@@ -39,7 +39,14 @@ func (w DataStreamWriter) prepare() (config execution.Config, err error) {
 	if config.Sink, err = w.resolveSink(config.Flow.Schema()); err != nil {
 		return config, err
 	}
-	if config.Checkpoint, err = w.resolveCheckpoint(config.Sink); err != nil {
+	if config.DeadLetter, err = w.resolveDeadLetter(); err != nil {
+		return config, err
+	}
+	strictest := config.Sink
+	if config.DeadLetter != nil && strictest.Traits.TemporaryCheckpoint {
+		strictest = *config.DeadLetter
+	}
+	if config.Checkpoint, err = w.resolveCheckpoint(strictest); err != nil {
 		return config, err
 	}
 
@@ -72,6 +79,7 @@ func (w DataStreamWriter) plan() (*dataflow.Flow, error) {
 	s := w.frame.session
 	return dataflow.Prepare(query, dataflow.Options{
 		Mode: string(w.outputMode()), Workers: s.workers, SinkName: w.sinkLabel(),
+		DeadLetters: w.deadLetter != nil, FailedRows: w.deadLetter != nil && w.deadLetter.FailedRows,
 		SkipUnsupportedCheck: !s.settings.UnsupportedOperationCheck, AllowLateChains: !s.settings.CheckCorrectness,
 	})
 }

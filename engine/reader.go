@@ -80,6 +80,9 @@ func (r *readSpec) frame(fallbackName string, build func() (input, error)) (df *
 	}
 	defer r.session.refuse(&df.err)
 	in, err := build()
+	if faulty, ok := in.source.(interface{ Err() error }); ok && err == nil {
+		err = faulty.Err()
+	}
 	if err != nil {
 		df.err = err
 		return df
@@ -141,6 +144,7 @@ func (r DataStreamReader) Load() *DataFrame {
 }
 
 // From returns the stream of a ready-made source. Each call gives a source of its own, with its own offsets.
+// If the source has a method Err() error, as a memory stream does, that error is the DataFrame's.
 func (r DataStreamReader) From(source connector.Source) *DataFrame {
 	return r.spec.frame("source", func() (input, error) { return input{source: source}, r.spec.checkUnconfigured() })
 }

@@ -46,8 +46,9 @@ type DataStreamWriter struct {
 	format      string
 	partitionBy []string
 	// sink is a ready-made one, if sinkName is set.
-	sink     connector.Sink
-	sinkName string
+	sink       connector.Sink
+	sinkName   string
+	deadLetter *DeadLetterSink
 	// warned holds each warnedQuery whose warnings have been given.
 	warned *sync.Map
 }

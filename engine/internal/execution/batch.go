@@ -2,6 +2,7 @@ package execution
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/sparkline/sparkline/engine/connector"
@@ -15,11 +16,12 @@ import (
 type batch struct {
 	*microBatch
 	// entry fixes the batch: its end offsets, time and watermark.
-	entry  checkpoint.Offsets
-	splits [][]chunkio.Split
-	bound  *dataflow.Run
-	result dataflow.Result
-	report reporter.Batch
+	entry   checkpoint.Offsets
+	splits  [][]chunkio.Split
+	origins []dataflow.Origin
+	bound   *dataflow.Run
+	result  dataflow.Result
+	report  reporter.Batch
 }
 
 func (m *microBatch) newBatch() *batch {
@@ -112,14 +114,19 @@ func (b *batch) getOffset(ctx context.Context) error {
 			source.LatestOffset = offsetJSON(ends[i])
 		}
 	}
-	b.entry = checkpoint.Offsets{
-		Sources: ends, Conf: b.conf, BatchWatermarkMs: b.watermarks.globalMs,
-		BatchTimestampMs: max(b.now().UnixMilli(), b.committed.BatchTimestampMs),
+	nowMs := max(b.now().UnixMilli(), b.committed.BatchTimestampMs)
+	if slices.Equal(ends, b.committed.Sources) {
+		b.watermarks.passTime(nowMs)
 	}
+	b.entry = checkpoint.Offsets{Sources: ends, Conf: b.conf, BatchWatermarkMs: b.watermarks.globalMs, BatchTimestampMs: nowMs}
 	return nil
 }
 
 func (b *batch) walCommit(context.Context) error {
+	if saved := b.watermarks.saved(); saved != "" {
+		b.entry.Conf = maps.Clone(b.conf)
+		b.entry.Conf[watermarkInputsKey] = saved
+	}
 	if err := b.journal.offsets.Add(b.batchID, b.entry); err != nil {
 		return err
 	}
@@ -128,18 +135,18 @@ func (b *batch) walCommit(context.Context) error {
 
 func (b *batch) getBatch(ctx context.Context) error {
 	scans := b.Flow.Scans()
-	b.splits = make([][]chunkio.Split, len(scans))
+	b.splits, b.origins = make([][]chunkio.Split, len(scans)), make([]dataflow.Origin, len(scans))
 	for i, scan := range scans {
 		source := b.scanSources[i]
 		start, end := b.committed.Sources[source], b.entry.Sources[source]
 		if start == end {
 			continue
 		}
-		splits, err := b.streams[source].Splits(ctx, connector.Offset(start), connector.Offset(end), scan.Columns)
+		splits, err := b.streams[source].splits(ctx, start, end, scan.Columns)
 		if err != nil {
-			return &SourceError{b.streams[source].name, err}
+			return err
 		}
-		b.splits[i] = chunkSplits(splits, scan.Input.Schema, scan.Columns)
+		b.splits[i], b.origins[i] = splits, b.origin(scan, source, splits)
 	}
 	return nil
 }
@@ -148,20 +155,22 @@ func (b *batch) queryPlanning(context.Context) error {
 	b.bound = b.Flow.Bind(dataflow.Batch{
 		ID: b.batchID, TimeMs: b.entry.BatchTimestampMs,
 		WatermarkMs: b.entry.BatchWatermarkMs, LateWatermarkMs: b.committed.BatchWatermarkMs,
-		Splits: b.splits, ParallelSink: b.Sink.Traits.Parallel,
+		Splits: b.splits, Origins: b.origins, ParallelSink: b.Sink.Traits.Parallel,
 	})
 	return nil
 }
 
 func (b *batch) addBatch(ctx context.Context) error {
-	err := b.output.write(ctx, b.batchID, func(sink dataflow.Sink) (err error) {
-		b.result, err = b.bound.Execute(ctx, sink)
-		return err
+	err := b.output.write(ctx, b.batchID, func(sink dataflow.Sink) error {
+		return b.withDeadLetters(ctx, sink, func(sink dataflow.Sink) (err error) {
+			b.result, err = b.bound.Execute(ctx, sink)
+			return err
+		})
 	})
 
 	r := &b.report
 	r.Operators, r.State, r.EventTimes = b.result.Operators, b.result.State, b.result.EventTimes
-	r.Observed, r.Tables = b.result.Observed, b.result.Tables
+	r.Observed, r.Tables, r.DeadLetters = b.result.Observed, b.result.Tables, b.result.DeadLetters
 	if err == nil {
 		r.Sink.Rows = reporter.Known(b.result.OutputRows)
 	}
@@ -182,8 +191,12 @@ func (b *batch) addBatch(ctx context.Context) error {
 
 // commitOffsets runs even if the query was interrupted meanwhile: the sink has the rows.
 func (b *batch) commitOffsets(ctx context.Context) error {
-	b.watermarks.advance(b.result.Watermarks)
-	if err := b.journal.commits.Add(b.batchID, checkpoint.Commit{NextBatchWatermarkMs: b.watermarks.globalMs}); err != nil {
+	b.watermarks.advance(b.result.Watermarks, b.entry.BatchTimestampMs)
+	for i := range b.report.EventTimes {
+		b.report.EventTimes[i].Idle = b.watermarks.isIdle(i, b.entry.BatchTimestampMs)
+	}
+	commit := checkpoint.Commit{NextBatchWatermarkMs: b.watermarks.globalMs, WatermarkInputs: b.watermarks.saved()}
+	if err := b.journal.commits.Add(b.batchID, commit); err != nil {
 		return err
 	}
 	starts := b.committed.Sources

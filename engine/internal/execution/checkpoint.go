@@ -51,6 +51,8 @@ type journal struct {
 	uncommitted *checkpoint.Offsets
 	// watermarkMs is the one for nextBatch.
 	watermarkMs int64
+	// watermarkInputs is what the guard idleTimeout knew before nextBatch.
+	watermarkInputs string
 }
 
 // Inspect refuses a checkpoint from which the query cannot go on, and changes nothing.
@@ -68,12 +70,15 @@ func readJournal(config Config) (*journal, error) {
 	if info, err := c.FS.Stat(c.Dir); err == nil && !info.IsDir {
 		return nil, sqlerr.New("", "The checkpoint location %s is a file. Name a folder.", c.URL())
 	}
-	if config.Sink.Traits.CannotRecover {
+	for _, sink := range []*Sink{&config.Sink, config.DeadLetter} {
+		if sink == nil || !sink.Traits.CannotRecover {
+			continue
+		}
 		if used, err := vfs.Exists(c.FS, path.Join(c.Dir, "offsets")); err != nil {
 			return nil, err
 		} else if used {
 			return nil, sqlerr.New("", "The %s sink cannot recover from a checkpoint in %s mode, and %s has offsets/ from an earlier run. Delete that checkpoint to start over, or use another location.",
-				config.Sink.Name, config.Sink.Query.Mode, c.URL())
+				sink.Name, sink.Query.Mode, c.URL())
 		}
 	}
 
@@ -117,10 +122,11 @@ func (j *journal) locate(c Checkpoint, sources int) error {
 			return err
 		}
 		j.watermarkMs = max(j.committed.BatchWatermarkMs, commit.NextBatchWatermarkMs)
+		j.watermarkInputs = commit.WatermarkInputs
 	}
 	if fixed > committed {
 		entry, err := j.entry(c, fixed, sources)
-		j.uncommitted, j.watermarkMs = &entry, entry.BatchWatermarkMs
+		j.uncommitted, j.watermarkMs, j.watermarkInputs = &entry, entry.BatchWatermarkMs, entry.Conf[watermarkInputsKey]
 		return err
 	}
 	return nil

@@ -64,7 +64,9 @@ type Config struct {
 	Sources []Source // in the order of the offset log
 	Tables  map[*ast.Input]Table
 	Sink    Sink
-	Trigger Trigger
+	// DeadLetter is nil if the query has no such sink.
+	DeadLetter *Sink
+	Trigger    Trigger
 
 	Checkpoint Checkpoint
 	Settings   *sparkconf.Settings

@@ -10,6 +10,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/sparkline/sparkline/internal/core/startgate"
 	"github.com/sparkline/sparkline/reporter"
 )
 
@@ -95,7 +96,10 @@ func (e *Execution) Start(hooks Hooks) error {
 		}
 		started = true
 		opened <- nil
-		<-running
+		if <-running; !startgate.Wait(e.proceed) {
+			err = nil
+			return
+		}
 		var m mode = newMicroBatch(e, hooks.Reported)
 		err = e.guard("the query", func() error { return m.run(e.work) })
 	}()

@@ -47,7 +47,7 @@ func newMicroBatch(e *Execution, reported func(reporter.Report)) *microBatch {
 		e.logger.Warn("the checkpoint fixes this setting, so the session's value is not used", "key", sparkconf.WatermarkPolicyKey, "value", policy)
 	}
 	m.conf = map[string]string{sparkconf.WatermarkPolicyKey: policy}
-	m.watermarks = watermarkTracker{useMax: policy == "max", globalMs: j.watermarkMs}
+	m.watermarks = newWatermarkTracker(policy == "max", j.watermarkMs, e.Flow.IdleTimeoutsMs(), j.watermarkInputs)
 	return m
 }
 
@@ -127,7 +127,7 @@ func (m *microBatch) trigger(ctx context.Context) (reporter.Outcome, error) {
 // needsNoDataBatch reports whether state has work to do although no source has new rows.
 // As in Spark, a watermark that moved before this run calls for none; a timer that is due does.
 func (m *microBatch) needsNoDataBatch(nowMs int64) bool {
-	last := m.watermarks.globalMs
+	last := m.journal.watermarkMs
 	if m.hasRun {
 		last = m.committed.BatchWatermarkMs
 	}

@@ -24,6 +24,7 @@ type resources struct {
 	streams  []*stream
 	flowOpen bool
 	output   *output
+	letters  *output // nil without a dead-letter sink
 }
 
 // open takes the checkpoint and opens the sources, the state and the sink. The sink and the
@@ -46,7 +47,7 @@ func (e *Execution) open(ctx context.Context) (err error) {
 	}
 
 	e.Reporter.SetStatusMessage(reporter.StatusInitializingSources)
-	for _, step := range []func(context.Context) error{e.openSources, e.openFlow, e.openSink} {
+	for _, step := range []func(context.Context) error{e.openSources, e.openFlow, e.openSinks} {
 		if err := step(ctx); err != nil {
 			return err
 		}
@@ -102,18 +103,26 @@ func (e *Execution) openFlow(ctx context.Context) error {
 	})
 }
 
-func (e *Execution) openSink(ctx context.Context) error {
-	run := connector.SinkRun{SinkQuery: e.Sink.Query, QueryID: e.ID.String(), Parts: 1, Logger: e.logger}
+func (e *Execution) openSinks(ctx context.Context) (err error) {
+	parts := 1
 	if e.Sink.Traits.Parallel {
-		run.Parts = e.Workers
+		parts = e.Workers
 	}
-	opened, err := e.Sink.Connector.Open(ctx, run)
-	if err != nil {
+	if e.output, err = e.openSink(ctx, e.Sink, parts); err != nil {
 		return err
 	}
-	e.output = &output{Output: opened, schema: chunkio.ArrowSchema(e.Sink.Query.Schema)}
-	e.output.description = opened.Description()
-	return nil
+	if e.output.description = e.output.Description(); e.DeadLetter != nil {
+		e.letters, err = e.openSink(ctx, *e.DeadLetter, 1)
+	}
+	return ofDeadLetters(err)
+}
+
+func (e *Execution) openSink(ctx context.Context, sink Sink, parts int) (*output, error) {
+	opened, err := sink.Connector.Open(ctx, connector.SinkRun{SinkQuery: sink.Query, QueryID: e.ID.String(), Parts: parts, Logger: e.logger})
+	if err != nil {
+		return nil, err
+	}
+	return &output{Output: opened, schema: chunkio.ArrowSchema(sink.Query.Schema)}, nil
 }
 
 func (e *Execution) closeConnectors() error {
@@ -125,6 +134,9 @@ func (e *Execution) closeConnectors() error {
 	}
 	if e.output != nil {
 		closeOne("the sink", func() error { return e.output.Close() })
+	}
+	if e.letters != nil {
+		closeOne("the dead-letter sink", func() error { return e.letters.Close() })
 	}
 	if e.flowOpen {
 		closeOne("the state", e.Flow.Close)

@@ -56,6 +56,15 @@ func (s *stream) latestOffset(ctx context.Context, start string, limit connector
 	return end, nil
 }
 
+// splits returns the rows between two offsets, with some of their columns.
+func (s *stream) splits(ctx context.Context, start, end string, columns []int) ([]chunkio.Split, error) {
+	splits, err := s.Splits(ctx, connector.Offset(start), connector.Offset(end), columns)
+	if err != nil {
+		return nil, &SourceError{s.name, err}
+	}
+	return chunkSplits(splits, s.input.Schema, columns), nil
+}
+
 // lag returns nil if the stream does not know it.
 func (s *stream) lag() []reporter.Lag {
 	lagging, ok := s.Stream.(connector.LaggingStream)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
 	"go.yaml.in/yaml/v3"
@@ -154,10 +155,20 @@ func (d *decoder) watermark(node *yaml.Node) *Watermark {
 	if node == nil {
 		return nil
 	}
-	r := d.record(node, "a watermark", "column", "delay")
+	r := d.record(node, "a watermark", "column", "delay", "idleTimeout", "maxFutureSkew")
+	guard := func(key string) time.Duration {
+		node := r.optional(key)
+		limit := d.duration(node, "`"+key+"`", 0)
+		if node != nil && limit < time.Millisecond {
+			d.fail(positionOf(node), "`%s` must be a millisecond or more. Leave it out to have no such guard.", key)
+		}
+		return limit
+	}
 	return &Watermark{
 		Column: d.text(d.required(r, "column", "ts"), "`column`"),
 		Delay:  d.text(d.required(r, "delay", "10 minutes"), "`delay`"),
+
+		IdleTimeout: guard("idleTimeout"), MaxFutureSkew: guard("maxFutureSkew"),
 	}
 }
 

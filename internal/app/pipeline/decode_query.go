@@ -12,7 +12,7 @@ import (
 )
 
 func (d *decoder) query(node *yaml.Node) Query {
-	r := d.record(node, "a query", "name", "sql", "observe", "outputMode", "trigger", "checkpointLocation", "sink", "onFailure")
+	r := d.record(node, "a query", "name", "sql", "observe", "outputMode", "trigger", "checkpointLocation", "sink", "deadLetter", "onFailure")
 	query := Query{
 		Position:           r.Position,
 		Name:               d.name(r.optional("name")),
@@ -21,7 +21,8 @@ func (d *decoder) query(node *yaml.Node) Query {
 		OutputMode:         d.choice(r.optional("outputMode"), "`outputMode`", "append", "update", "complete"),
 		Trigger:            d.trigger(r.optional("trigger")),
 		CheckpointLocation: d.location(d.text(r.optional("checkpointLocation"), "`checkpointLocation`")),
-		Sink:               d.sink(d.required(r, "sink", "{format: console}")),
+		Sink:               d.sink(d.record(d.required(r, "sink", "{format: console}"), "a sink", "format", "options", "partitionBy")),
+		DeadLetter:         d.deadLetter(r.optional("deadLetter")),
 		OnFailure:          d.failurePolicy(r.optional("onFailure")),
 	}
 	query.OutputMode.Value = cmp.Or(query.OutputMode.Value, "append")
@@ -47,8 +48,15 @@ func (d *decoder) checkDistinct(query Query) {
 	}
 }
 
-func (d *decoder) sink(node *yaml.Node) Sink {
-	r := d.record(node, "a sink", "format", "options", "partitionBy")
+func (d *decoder) deadLetter(node *yaml.Node) *DeadLetter {
+	if node == nil {
+		return nil
+	}
+	r := d.record(node, "`deadLetter`", "format", "options", "partitionBy", "failedRows")
+	return &DeadLetter{d.sink(r), d.choice(r.optional("failedRows"), "`failedRows`", "true", "false").Value == "true"}
+}
+
+func (d *decoder) sink(r record) Sink {
 	return Sink{
 		Format:      d.text(d.required(r, "format", "console"), "`format`"),
 		Options:     d.options(r.optional("options"), "`options`"),

@@ -88,8 +88,11 @@ type Source struct {
 // Table is a static input. Its refreshInterval is among its options.
 type Table struct{ Input }
 
-// Watermark is withWatermark(Column, Delay).
-type Watermark struct{ Column, Delay Text }
+// Watermark is withWatermark(Column, Delay). A guard that is off is 0.
+type Watermark struct {
+	Column, Delay              Text
+	IdleTimeout, MaxFutureSkew time.Duration
+}
 
 // Deduplication is dropDuplicates or dropDuplicatesWithinWatermark. No Columns means all.
 type Deduplication struct {
@@ -121,6 +124,7 @@ type Query struct {
 	Trigger            Trigger
 	CheckpointLocation Text
 	Sink               Sink
+	DeadLetter         *DeadLetter
 	OnFailure          FailurePolicy
 }
 
@@ -146,6 +150,12 @@ type Sink struct {
 	Format      Text
 	Options     Options
 	PartitionBy []Text
+}
+
+// DeadLetter is the sink for a query's malformed and late rows and, with FailedRows, those on which an expression fails.
+type DeadLetter struct {
+	Sink
+	FailedRows bool
 }
 
 // FailureAction is what the runner does when a query fails.

@@ -91,7 +91,16 @@ func (s step) watermark(w *pipeline.Watermark) step {
 	if delay, err := datetime.ParseInterval(w.Delay.Value); err != nil || delay.Months < 0 || delay.Days < 0 || delay.Micros < 0 {
 		within.at = w.Delay.Position
 	}
-	return s.then(within, func(df *engine.DataFrame) *engine.DataFrame { return df.WithWatermark(w.Column.Value, w.Delay.Value) })
+	var guards []engine.WatermarkGuard
+	if w.IdleTimeout > 0 {
+		guards = append(guards, engine.IdleTimeout(w.IdleTimeout))
+	}
+	if w.MaxFutureSkew > 0 {
+		guards = append(guards, engine.MaxFutureSkew(w.MaxFutureSkew))
+	}
+	return s.then(within, func(df *engine.DataFrame) *engine.DataFrame {
+		return df.WithWatermark(w.Column.Value, w.Delay.Value, guards...)
+	})
 }
 
 func (s step) deduplicate(d *pipeline.Deduplication) step {
@@ -157,6 +166,11 @@ func (b *builder) job(query pipeline.Query) (Job, error) {
 		Format(query.Sink.Format.Value).Options(query.Sink.Options.Map()).PartitionBy(pipeline.Values(query.Sink.PartitionBy)...)
 	if query.CheckpointLocation.Given() {
 		writer = writer.Option("checkpointLocation", query.CheckpointLocation.Value)
+	}
+	if d := query.DeadLetter; d != nil {
+		writer = writer.DeadLetter(engine.DeadLetterSink{
+			Format: d.Format.Value, Options: d.Options.Map(), PartitionBy: pipeline.Values(d.PartitionBy), FailedRows: d.FailedRows,
+		})
 	}
 
 	_, hasRoot := b.file.Conf.Find(sparkconf.CheckpointLocationKey)

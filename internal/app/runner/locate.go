@@ -90,6 +90,11 @@ func (b *builder) locateInQuery(err error, query pipeline.Query, writer engine.D
 	if !refused {
 		return b.locate(err, within)
 	}
+	if option, ok := strings.CutPrefix(refusal.Option, "deadLetter"); ok && query.DeadLetter != nil {
+		own := *refusal
+		own.Option = strings.TrimPrefix(option, ".")
+		return b.locate(&own, scope{at: query.DeadLetter.Format.Position, options: query.DeadLetter.Options})
+	}
 	if i := slices.IndexFunc(b.file.Sources, func(s pipeline.Source) bool { return s.Name.Value == refusal.Source }); i >= 0 {
 		return b.locate(err, inputScope(b.file.Sources[i].Input))
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/sparkline/sparkline/engine"
 	"github.com/sparkline/sparkline/internal/app/pipeline"
+	"github.com/sparkline/sparkline/internal/core/startgate"
 )
 
 // supervisor starts the jobs and acts on their failures.
@@ -53,17 +54,12 @@ func (s *supervisor) run(ctx context.Context) error {
 	ctx, stopAll := context.WithCancel(ctx)
 	defer stopAll()
 
+	if err := s.startAll(ctx); err != nil {
+		return err
+	}
 	errs := make([]error, len(s.jobs))
 	var group sync.WaitGroup
-	for i := 0; i < len(s.jobs) && ctx.Err() == nil; i++ {
-		query, err := s.start(ctx, i)
-		if err != nil && i == 0 {
-			return err
-		} else if err != nil {
-			errs[i] = err
-			stopAll()
-			break
-		}
+	for i, query := range s.queries() {
 		group.Go(func() {
 			errs[i] = s.follow(ctx, i, query)
 			if errs[i] != nil && s.jobs[i].OnFailure.Action != pipeline.Continue {
@@ -74,6 +70,21 @@ func (s *supervisor) run(ctx context.Context) error {
 	group.Wait()
 	if err := errors.Join(errs...); err != nil {
 		return failure{err}
+	}
+	return nil
+}
+
+// startAll opens the jobs in order, and lets none run a batch until all are open. After an error none is.
+func (s *supervisor) startAll(ctx context.Context) error {
+	gated, open := startgate.With(ctx)
+	defer open()
+	for i := 0; i < len(s.jobs) && ctx.Err() == nil; i++ {
+		if _, err := s.start(gated, i); err != nil {
+			for _, query := range s.queries() {
+				err = errors.Join(err, query.Stop(context.WithoutCancel(ctx)))
+			}
+			return err
+		}
 	}
 	return nil
 }

@@ -33,6 +33,8 @@ type Options struct {
 	Workers         int
 	// SinkName names the plan's last node.
 	SinkName string
+	// DeadLetters sends malformed records and late rows to Sink.DeadLetters, and FailedRows adds those on which an expression fails.
+	DeadLetters, FailedRows bool
 }
 
 // Scan is one read of a stream. A stream that the query reads twice has two.
@@ -76,6 +78,8 @@ type Batch struct {
 	TimeMs, WatermarkMs, LateWatermarkMs int64
 	// Splits has an entry for each of Flow.Scans, which is empty if that stream has nothing new.
 	Splits [][]chunkio.Split
+	// Origins, unless nil, has an entry for each of Splits.
+	Origins []Origin
 	// ParallelSink lets up to Options.Workers parts be written at once. Otherwise rows go to part 0, in order.
 	ParallelSink bool
 }
@@ -89,11 +93,12 @@ type Result struct {
 	Watermarks []reporter.Optional[int64]
 
 	// The rest goes into reporter.Batch as it is.
-	Operators  []reporter.Operator
-	State      []reporter.State
-	EventTimes []reporter.EventTime
-	Observed   []reporter.Observed
-	Tables     []reporter.Table
+	DeadLetters reporter.Optional[reporter.DeadLetters]
+	Operators   []reporter.Operator
+	State       []reporter.State
+	EventTimes  []reporter.EventTime
+	Observed    []reporter.Observed
+	Tables      []reporter.Table
 }
 
 // ScanResult is what one scan read.
@@ -106,6 +111,8 @@ type ScanResult struct {
 // Sink takes a batch's rows.
 type Sink struct {
 	Writer chunkio.Writer
+	// DeadLetters takes them in a repeatable order, from one goroutine at a time, if Options asks for them.
+	DeadLetters func(ctx context.Context, letters []Letter) error
 	// Commit is called once, after the last row, while state is being committed.
 	Commit func(ctx context.Context) error
 }

@@ -3,6 +3,7 @@ package dataflow
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/sparkline/sparkline/engine/data"
 	"github.com/sparkline/sparkline/internal/core/analyze"
@@ -22,6 +23,7 @@ type Flow struct {
 	query     plan.Query
 	options   Options
 	resources Resources
+	zone      *time.Location
 
 	steps      []*step // each after its inputs, the sink last
 	output     *output
@@ -81,7 +83,7 @@ func Prepare(q Query, o Options) (_ *Flow, err error) {
 		return nil, err
 	}
 	o.Workers = max(1, o.Workers)
-	f := &Flow{query: query, options: o, output: &output{columns: query.Root.Output()}}
+	f := &Flow{query: query, options: o, zone: q.Env.Zone, output: &output{columns: query.Root.Output()}}
 	for _, subquery := range query.Subqueries {
 		join := operator.NewLookupJoin(subquery.Join)
 		subquery.Compile = operator.Subquery(subquery, join)
@@ -189,6 +191,14 @@ func (f *Flow) Tables() (inputs []*ast.Input) {
 
 // Watermarks returns the number of watermark operators.
 func (f *Flow) Watermarks() int { return len(f.watermarks) }
+
+// IdleTimeoutsMs returns each watermark operator's idle timeout, which is 0 if it has none.
+func (f *Flow) IdleTimeoutsMs() (timeouts []int64) {
+	for _, s := range f.watermarks {
+		timeouts = append(timeouts, s.op.(*operator.Watermark).IdleTimeoutMs())
+	}
+	return timeouts
+}
 
 // NeedsBatch reports whether a batch without input has work to do.
 func (f *Flow) NeedsBatch(lastWatermarkMs, nextWatermarkMs, nowMs int64) bool {

@@ -25,7 +25,7 @@ func (f *Flow) Open(ctx context.Context, r Resources) (err error) {
 	}
 	f.resources = r
 	for i := range f.options.Workers {
-		f.workers = append(f.workers, newWorker(i, r))
+		f.workers = append(f.workers, f.newWorker(i))
 	}
 	if err := f.loadStatic(ctx); err != nil {
 		return err

@@ -14,6 +14,9 @@ const stateCommitName = "stateCommit"
 func (r *Run) result() Result {
 	f := r.flow
 	result := Result{OutputRows: f.sink().total().rowsIn}
+	if r.mailbox != nil {
+		result.DeadLetters = reporter.Known(r.mailbox.counts)
+	}
 	for _, s := range f.scans {
 		scan := ScanResult{Rows: s.total().rowsOut}
 		for _, stats := range r.read[s].stats {
@@ -52,6 +55,8 @@ func (r *Run) result() Result {
 func (s *step) report() reporter.Operator {
 	m := s.total()
 	report := reporter.Operator{Ordinal: s.ordinal, Name: s.name, Kind: s.kind, Busy: m.pushing + m.closing, Active: m.active}
+	m.ledger.Merge(reporter.Ledger{In: m.rowsIn, Out: m.rowsOut})
+	report.Ledger = reporter.Known(m.ledger)
 	if s.op != nil {
 		report.RowsIn = reporter.Known(m.rowsIn)
 	}

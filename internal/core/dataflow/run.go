@@ -4,7 +4,6 @@ import (
 	"context"
 	"time"
 
-	"github.com/sparkline/sparkline/internal/core/chunkio"
 	"github.com/sparkline/sparkline/internal/core/operator"
 	"github.com/sparkline/sparkline/internal/core/plan"
 	"github.com/sparkline/sparkline/internal/core/state"
@@ -17,29 +16,24 @@ const parallelFinish = 4096
 
 // Run is a plan that is bound to one batch.
 type Run struct {
-	flow  *Flow
-	batch Batch
-	read  map[*step]*scanRun
+	flow    *Flow
+	batch   Batch
+	read    map[*step]*scanRun
+	mailbox *mailbox // nil without dead letters
 
 	commits     []time.Duration // for each stateful step
 	stateCommit reporter.Interval
-}
-
-// scanRun is one scan's splits, and what reading each gave.
-type scanRun struct {
-	splits []chunkio.Split
-	stats  []chunkio.ReadStats
-}
-
-func newScanRun(splits []chunkio.Split) *scanRun {
-	return &scanRun{splits, make([]chunkio.ReadStats, len(splits))}
 }
 
 // Bind gives the operators the batch's splits, time and watermarks.
 func (f *Flow) Bind(b Batch) *Run {
 	r := &Run{flow: f, batch: b, read: make(map[*step]*scanRun, len(f.scans))}
 	for i, s := range f.scans {
-		r.read[s] = newScanRun(b.Splits[i])
+		var origin Origin
+		if b.Origins != nil {
+			origin = b.Origins[i]
+		}
+		r.read[s] = newScanRun(s, b.Splits[i], origin)
 	}
 	for _, s := range f.steps {
 		for i := range s.locals {
@@ -84,6 +78,9 @@ func (r *Run) execute(ctx context.Context, sink Sink) (_ []reporter.Observed, er
 	}
 	f.stages, f.output.parallel = 0, r.batch.ParallelSink
 	f.output.write = func(part int, rows *vector.Chunk) error { return sink.Writer.WriteChunk(ctx, part, rows) }
+	if f.options.DeadLetters {
+		r.mailbox = f.newMailbox(ctx, sink)
+	}
 	if err := r.drain(ctx, f.sink()); err != nil {
 		return nil, err
 	}
@@ -116,18 +113,31 @@ func (r *Run) drain(ctx context.Context, s *step) error {
 	case s.op != nil:
 		return nil
 	case r.read[s] != nil:
-		scan := r.read[s]
-		st.tasks, st.parallel = len(scan.splits), true
-		st.run = func(w *worker, task int) (err error) {
-			scan.stats[task], err = scan.splits[task].ReadChunks(ctx, s.watchNulls(w, s.emitter(w)))
-			return err
-		}
+		st.tasks, st.parallel, st.run = len(r.read[s].splits), true, r.read[s].read
 	case plan.Is[*plan.Values](s.node):
 		st.run = func(w *worker, _ int) error { return operator.Values(s.node, s.link(w, 0)) }
 	default:
-		st.run = func(w *worker, _ int) error { return s.emitter(w)(s.rows) }
+		st.run = func(w *worker, _ int) error {
+			s.locals[w.Index].measured.ledger.In += int64(s.rows.Rows)
+			return s.emitter(w)(s.rows)
+		}
+	}
+	st.settle = func(w *worker, err error) error { return r.settle(w, r.read[s], err) }
+	if r.mailbox != nil {
+		r.mailbox.next = 0
 	}
 	return r.flow.runStage(ctx, r.batch.ID, st)
+}
+
+// settle ends a task, which read a split of scan unless that is nil.
+func (r *Run) settle(w *worker, scan *scanRun, err error) error {
+	switch {
+	case err != nil && scan != nil:
+		return scan.locate(w.ctx, w.Task, err)
+	case err == nil && r.mailbox != nil:
+		return r.postLetters(w, scan)
+	}
+	return err
 }
 
 func (r *Run) observations() (observed []reporter.Observed, err error) {
@@ -184,11 +194,15 @@ type output struct {
 }
 
 func (o *output) Pusher(link operator.Link) operator.Pusher {
-	ordered := operator.InOrder(link, o.columns, func(rows *vector.Chunk) error { return o.write(0, rows) })
+	write := func(part int, rows *vector.Chunk) error {
+		link.Ledger.Out += int64(rows.Rows)
+		return o.write(part, rows)
+	}
+	ordered := operator.InOrder(link, o.columns, func(rows *vector.Chunk) error { return write(0, rows) })
 	return operator.Pusher{
 		Push: func(rows *vector.Chunk) error {
 			if o.parallel {
-				return o.write(link.Index, rows)
+				return write(link.Index, rows)
 			}
 			return ordered.Push(rows)
 		},

@@ -20,6 +20,8 @@ import (
 // worker runs tasks, and charges each moment to one step.
 type worker struct {
 	operator.Worker
+	flow    *Flow
+	letters []Letter // of its task
 	ctx     context.Context
 	now     func() time.Time
 	current account
@@ -32,9 +34,9 @@ type account struct {
 	busy     *time.Duration
 }
 
-func newWorker(index int, r Resources) *worker {
-	w := &worker{now: r.Now}
-	w.Index, w.Runtime.QuerySeed = index, r.QuerySeed
+func (f *Flow) newWorker(index int) *worker {
+	w := &worker{flow: f, now: f.resources.Now}
+	w.Index, w.Runtime.QuerySeed = index, f.resources.QuerySeed
 	w.Wait = func(wait func()) {
 		defer w.charge(w.charge(account{}))
 		wait()
@@ -62,6 +64,8 @@ type stage struct {
 	parallel bool
 	closing  bool // the tasks follow the end of the step's input
 	run      func(w *worker, task int) error
+	// settle has the last word on a task, once all its rows have been dealt with or it has failed.
+	settle func(w *worker, err error) error
 }
 
 // runStage returns the error of the first task that failed.
@@ -113,10 +117,13 @@ func (st stage) runTask(w *worker) (err error) {
 	}
 	w.charge(first)
 	defer w.charge(account{})
-	if err := st.run(w, w.Task); err != nil {
-		return err
+	if err = st.run(w, w.Task); err == nil {
+		err = st.origin.endTask(w)
 	}
-	return st.origin.endTask(w)
+	if w.flow.options.DeadLetters {
+		w.charge(first)
+	}
+	return st.settle(w, err)
 }
 
 func taskSeed(parts ...uint64) uint64 {

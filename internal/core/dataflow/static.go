@@ -106,6 +106,7 @@ func (r *Run) computeLookups(ctx context.Context) error {
 			collected.AppendRange(rows, 0, rows.Rows)
 			return nil
 		}
+		l.output.walk((*step).forgetRows) // an attempt that failed has left them unbalanced
 		r.begin(l.output)
 		if err := r.drain(ctx, l.output); err != nil {
 			return err

@@ -43,7 +43,8 @@ type local struct {
 // measures is what a worker did in a step during one batch.
 type measures struct {
 	rowsIn, rowsOut  int64
-	pushing, closing time.Duration // before and after the input's end
+	ledger           reporter.Ledger // less the rows that those two count
+	pushing, closing time.Duration   // before and after the input's end
 	active           reporter.Interval
 }
 
@@ -65,7 +66,7 @@ func (s *step) walk(visit func(*step)) {
 }
 
 func (s *step) link(w *worker, input int) operator.Link {
-	return operator.Link{Worker: &w.Worker, Input: input, Turns: &s.turns, Keys: s.keys, Emit: s.emitter(w)}
+	return operator.Link{Worker: &w.Worker, Account: s.account(w), Input: input, Turns: &s.turns, Keys: s.keys, Emit: s.emitter(w)}
 }
 
 func (s *step) pusher(w *worker, input int) operator.Pusher {
@@ -115,12 +116,21 @@ func (s *step) endTask(w *worker) error {
 	return nil
 }
 
+// forgetRows sets the step's counts of rows to zero.
+func (s *step) forgetRows() {
+	for i := range s.locals {
+		m := &s.locals[i].measured
+		m.rowsIn, m.rowsOut, m.ledger = 0, 0, reporter.Ledger{}
+	}
+}
+
 // total sums the workers' measures.
 func (s *step) total() (sum measures) {
 	for i := range s.locals {
 		m := &s.locals[i].measured
 		sum.rowsIn, sum.rowsOut = sum.rowsIn+m.rowsIn, sum.rowsOut+m.rowsOut
 		sum.pushing, sum.closing = sum.pushing+m.pushing, sum.closing+m.closing
+		sum.ledger.Merge(m.ledger)
 		sum.active = span(sum.active, m.active)
 	}
 	return sum

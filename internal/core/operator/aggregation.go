@@ -27,23 +27,31 @@ type grouper struct {
 func (g *grouper) Pusher(link Link) Pusher {
 	input := g.node.Input().Output()
 	evaluateKeys, fold := link.compiler(input).CompileAll(g.keys), g.layout.folder(link.compiler(input))
+	evaluate := screened(link, input, func(in *vector.Chunk) ([]*vector.Vector, error) {
+		keys, err := evaluateKeys(in)
+		if err != nil {
+			return nil, err
+		}
+		return keys, fold.evaluate(in)
+	})
 	var l lookups
 	var onTime []int32
 	return gathering(input, func(in *vector.Chunk, last bool) error {
 		var late, expiry eventTimes
 		if in.Rows > 0 {
-			keys, err := evaluateKeys(in)
+			rest, keys, err := evaluate(in)
 			if err != nil {
 				return err
 			}
-			if err := fold.evaluate(in); err != nil {
-				return err
-			}
+			in = rest
 			l.keys.Encode(keys, in.Rows)
 			late, expiry = timesAt(keys, g.lateKey), timesAt(keys, g.expiryKey)
 		}
 		onTime = late.onTime(onTime, in.Rows, g.times.Late)
 		anyLate := len(onTime) < in.Rows
+		if anyLate {
+			link.noteLate(input, in, late, g.times.Late)
+		}
 		l.rows = allRows(l.rows, in.Rows)
 		l.keys.PartitionByPrefix(l.rows, g.ungrouped)
 		return link.eachGroup(&l.keys, last, func(group int, rows []int32) error {
@@ -58,6 +66,7 @@ func (g *grouper) Pusher(link Link) Pusher {
 					store.SetExpiry(l.slots[i], expiry.at(rows[i]))
 				}
 			}
+			link.Ledger.Absorbed += int64(len(rows))
 			return fold.update(store, &g.open[group], l.slots, rows)
 		})
 	})
@@ -146,6 +155,7 @@ func (a *aggregation) Finisher(link Link) func(int) error {
 			if err := fold.results(values, out.Columns[len(a.keys):]); err != nil {
 				return err
 			}
+			link.Ledger.Released += int64(len(slots))
 			return link.Emit(out)
 		}
 		switch a.mode {

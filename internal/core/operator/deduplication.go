@@ -56,16 +56,16 @@ func (d *deduplication) Stats() Stats {
 
 func (d *deduplication) Pusher(link Link) Pusher {
 	input := d.node.Output()
-	evaluateKeys, emit := link.compiler(input).CompileAll(d.op.Keys), selecting(input, link.Emit)
+	evaluateKeys, emit := screened(link, input, link.compiler(input).CompileAll(d.op.Keys)), selecting(input, link.Emit)
 	var l lookups
 	var first []bool
 	return gathering(input, func(in *vector.Chunk, last bool) error {
-		keys, err := evaluateKeys(in)
+		in, keys, err := evaluateKeys(in)
 		if err != nil {
 			return err
 		}
 		l.keys.Encode(keys, in.Rows)
-		l.rows, first = d.dropLate(timesAt(in.Columns, d.eventTime), l.rows, in.Rows), sized(first, in.Rows)
+		l.rows, first = d.dropLate(link, input, in, d.eventTime, l.rows), sized(first, in.Rows)
 		l.keys.Partition(l.rows)
 		expiry := timesAt(in.Columns, d.expiry)
 		err = link.eachGroup(&l.keys, last, func(group int, rows []int32) error {
@@ -89,6 +89,7 @@ func (d *deduplication) Pusher(link Link) Pusher {
 		}
 		d.updated.Add(int64(len(kept)))
 		d.duplicates.Add(int64(len(l.rows) - len(kept)))
+		link.Ledger.Duplicate += int64(len(l.rows) - len(kept))
 		return emit(in, kept)
 	})
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/sparkline/sparkline/internal/core/expr"
 	"github.com/sparkline/sparkline/internal/core/plan"
 	"github.com/sparkline/sparkline/internal/core/state"
+	"github.com/sparkline/sparkline/internal/core/vector"
 )
 
 // Stats is a stateful operator's part of a progress report.
@@ -48,9 +49,12 @@ func (k *keyed) NeedsBatch(last, next Times) bool { return next.Watermark > last
 
 func (k *keyed) FinishTasks() (int, int64) { return state.Groups, k.tables.Len() }
 
-// dropLate returns, in the memory of rows, those of n rows that are not late, and counts the others.
-func (k *keyed) dropLate(times eventTimes, rows []int32, n int) []int32 {
-	rows = times.onTime(rows, n, k.times.Late)
+// dropLate returns, in the memory of rows, those of a chunk that are not late by a column, and accounts for the others.
+func (k *keyed) dropLate(link Link, columns plan.Columns, in *vector.Chunk, eventTime int, rows []int32) []int32 {
+	times, n := timesAt(in.Columns, eventTime), in.Rows
+	if rows = times.onTime(rows, n, k.times.Late); len(rows) < n {
+		link.noteLate(columns, in, times, k.times.Late)
+	}
 	k.late.Add(int64(n - len(rows)))
 	k.dropped.Add(int64(n - len(rows)))
 	return rows

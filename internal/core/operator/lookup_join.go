@@ -10,6 +10,7 @@ import (
 	"github.com/sparkline/sparkline/internal/core/sqlerr"
 	"github.com/sparkline/sparkline/internal/core/state"
 	"github.com/sparkline/sparkline/internal/core/vector"
+	"github.com/sparkline/sparkline/reporter"
 )
 
 // LookupJoin joins the rows that are pushed with static rows, in the order of the former.
@@ -62,7 +63,10 @@ type prober struct {
 	*LookupJoin
 	side     *joinSide
 	pairs    *pairing
-	residual *conjunction
+	encode   func(*vector.Chunk) (*vector.Chunk, []int32, error)
+	residual func(*vector.Chunk) ([]int32, error)
+	ledger   *reporter.Ledger
+	trail    vector.Trail
 	emit     Emit
 	emitOwn  func(*vector.Chunk, []int32) error
 
@@ -78,13 +82,15 @@ func (j *LookupJoin) Pusher(link Link) Pusher {
 	pushed := 1 - j.Static
 	p := &prober{
 		LookupJoin: j, side: newJoinSide(j.node, j.parts, pushed, link), pairs: newPairing(j.node),
-		residual: residual(j.node, j.parts, link), emit: link.Emit, emitOwn: selecting(j.node.Inputs[pushed].Output(), link.Emit),
+		ledger: link.Ledger, residual: residual(j.node, j.parts, link, &link.Ledger.Added),
+		emit: link.Emit, emitOwn: selecting(j.node.Inputs[pushed].Output(), link.Emit),
 	}
+	p.encode = screened(link, j.node.Inputs[pushed].Output(), p.side.encode)
 	return Pusher{Push: p.push}
 }
 
 func (p *prober) push(in *vector.Chunk) error {
-	rows, err := p.side.encode(in)
+	in, rows, err := p.encode(in)
 	if err != nil {
 		return err
 	}
@@ -116,7 +122,7 @@ func (p *prober) push(in *vector.Chunk) error {
 func (p *prober) testPairs(in *vector.Chunk) error {
 	defer func() { p.own, p.static = p.own[:0], p.static[:0] }()
 	if len(p.parts.Rest) > 0 {
-		passed, err := p.residual.rows(p.pairs.pair(1-p.Static, in, p.own, p.rows, p.static))
+		passed, err := p.residual(p.pair(in, p.own, p.static))
 		if err != nil {
 			return err
 		}
@@ -130,6 +136,9 @@ func (p *prober) testPairs(in *vector.Chunk) error {
 		if p.kind == plan.SingleJoin && p.matches[row] != noRow {
 			return sqlerr.New("SCALAR_SUBQUERY_TOO_MANY_ROWS", "a subquery that stands for a value gave more than one row. Aggregate it, or narrow its WHERE.")
 		}
+		if givesPairs && p.matches[row] != noRow {
+			p.ledger.Added++
+		}
 		if p.matches[row] = p.static[k]; p.matched != nil {
 			p.matched[p.static[k]].Store(true)
 		}
@@ -141,20 +150,31 @@ func (p *prober) testPairs(in *vector.Chunk) error {
 	return p.flush(in)
 }
 
-// padUpTo adds, in an outer join, the pushed rows before end that have no match.
+// padUpTo adds, in an outer join, the pushed rows before end that have no match. Any other join drops them.
 func (p *prober) padUpTo(end int32) {
 	for ; p.settled < end; p.settled++ {
-		if p.matches[p.settled] == noRow && p.kind.Pads(1-p.Static) {
+		switch {
+		case p.matches[p.settled] != noRow:
+		case p.kind.Pads(1 - p.Static):
 			p.outOwn, p.outStatic = append(p.outOwn, p.settled), append(p.outStatic, noRow)
+		default:
+			p.ledger.Filtered++
 		}
 	}
+}
+
+// pair lays pushed and static rows side by side. Each pair leads back to its pushed row.
+func (p *prober) pair(in *vector.Chunk, own, static []int32) *vector.Chunk {
+	pairs := p.pairs.pair(1-p.Static, in, own, p.rows, static)
+	pairs.Trail = p.trail.Pick(in.Trail, own)
+	return pairs
 }
 
 func (p *prober) flush(in *vector.Chunk) error {
 	if len(p.outOwn) == 0 {
 		return nil
 	}
-	out := p.pairs.pair(1-p.Static, in, p.outOwn, p.rows, p.outStatic)
+	out := p.pair(in, p.outOwn, p.outStatic)
 	p.outOwn, p.outStatic = p.outOwn[:0], p.outStatic[:0]
 	return p.emit(out)
 }
@@ -165,6 +185,7 @@ func (p *prober) endChunk(in *vector.Chunk) error {
 	case plan.SemiJoin, plan.AntiJoin:
 		kept := slices.DeleteFunc(allRows(p.outOwn, in.Rows), func(row int32) bool { return (p.matches[row] == noRow) == (p.kind == plan.SemiJoin) })
 		p.outOwn = kept[:0]
+		p.ledger.Filtered += int64(in.Rows - len(kept))
 		return p.emitOwn(in, kept)
 	case plan.MarkJoin:
 		if p.marks == nil {
@@ -174,7 +195,7 @@ func (p *prober) endChunk(in *vector.Chunk) error {
 		for _, match := range p.matches {
 			vector.Append(p.marks, match != noRow)
 		}
-		p.marked = vector.Chunk{Columns: append(append(p.marked.Columns[:0], in.Columns...), p.marks), Rows: in.Rows}
+		p.marked = vector.Chunk{Columns: append(append(p.marked.Columns[:0], in.Columns...), p.marks), Rows: in.Rows, Origin: in.Origin, Trail: in.Trail}
 		return p.emit(&p.marked)
 	case plan.SingleJoin:
 		p.outOwn, p.outStatic = allRows(p.outOwn, in.Rows), append(p.outStatic, p.matches...)
@@ -190,6 +211,7 @@ func (j *LookupJoin) FinishTasks() (int, int64) { return min(1, len(j.matched)),
 func (j *LookupJoin) Finisher(link Link) func(int) error {
 	return func(int) error {
 		unmatched := slices.DeleteFunc(allRows(nil, j.rows.Rows), func(row int32) bool { return j.matched[row].Load() })
+		link.Ledger.Released += int64(len(unmatched))
 		none := vector.NewChunk(j.node.Inputs[1-j.Static].Output().Schema())
 		return link.Emit(newPairing(j.node).pair(j.Static, j.rows, unmatched, none, noRows(nil, len(unmatched))))
 	}
@@ -200,7 +222,7 @@ func Subquery(subquery *plan.Subquery, join *LookupJoin) func(*expr.Compiler, []
 	return func(c *expr.Compiler, args []*expr.Expr) expr.Evaluator {
 		evaluateArgs := c.CompileAll(args)
 		evaluateResult := (&expr.Compiler{Layout: subquery.Join.Output().IDs(), Runtime: c.Runtime}).Compile(subquery.Result)
-		link := Link{Worker: &Worker{}}
+		link := Link{Worker: &Worker{}, Account: Account{Ledger: new(reporter.Ledger)}}
 		var result *vector.Vector
 		link.Emit = func(joined *vector.Chunk) (err error) { // once for each push, with a row for each
 			result, err = evaluateResult(joined)

@@ -26,12 +26,14 @@ func (o *Observe) BeginBatch(Times) { o.total = make([]byte, o.layout.width) }
 
 func (o *Observe) Pusher(link Link) Pusher {
 	fold := o.layout.folder(link.compiler(o.node.Output()))
+	evaluate := screened(link, o.node.Output(), func(in *vector.Chunk) (struct{}, error) { return struct{}{}, fold.evaluate(in) })
 	store, slot := o.emptyGroup()
 	var open openGroups
 	var l lookups
 	return Pusher{
 		Push: func(in *vector.Chunk) error {
-			if err := fold.evaluate(in); err != nil {
+			in, _, err := evaluate(in)
+			if err != nil {
 				return err
 			}
 			l.rows, l.slots = allRows(l.rows, in.Rows), sized(l.slots, in.Rows)

@@ -28,6 +28,7 @@ type Worker struct {
 // Link is one worker's connection to an operator.
 type Link struct {
 	*Worker
+	Account
 	Input int // the operator's input that the worker feeds
 	Turns *Turns
 	Keys  *KeySampler

@@ -22,6 +22,7 @@ func (s *sorter) BeginBatch(Times) { s.rows = vector.NewChunk(s.node.Output().Sc
 func (s *sorter) Pusher(link Link) Pusher {
 	return InOrder(link, s.node.Output(), func(in *vector.Chunk) error {
 		s.rows.AppendRange(in, 0, in.Rows)
+		link.Ledger.Absorbed += int64(in.Rows)
 		return nil
 	})
 }
@@ -33,13 +34,15 @@ func (s *sorter) Finisher(link Link) func(int) error {
 	for _, key := range s.op.Keys {
 		values = append(values, key.Value)
 	}
-	evaluate, out := link.compiler(s.node.Output()).CompileAll(values), vector.NewChunk(s.node.Output().Schema())
+	columns := s.node.Output()
+	evaluate, out := screened(link, columns, link.compiler(columns).CompileAll(values)), vector.NewChunk(columns.Schema())
 	return func(int) error {
 		all := s.rows
 		if s.rows = nil; all.Rows == 0 {
 			return nil
 		}
-		keys, err := evaluate(all)
+		link.Ledger.Released += int64(all.Rows)
+		all, keys, err := evaluate(all)
 		if err != nil {
 			return err
 		}
@@ -103,13 +106,17 @@ func (l *limit) NeedsBatch(_, _ Times) bool { return false }
 
 func (l *limit) Pusher(link Link) Pusher {
 	out := vector.NewChunk(l.node.Output().Schema())
+	var rows []int32
+	var trail vector.Trail
 	return InOrder(link, l.node.Output(), func(in *vector.Chunk) error {
 		from := min(max(l.op.Offset-l.seen, 0), int64(in.Rows))
 		taken := min(int64(in.Rows)-from, max(l.op.Count-max(l.seen-l.op.Offset, 0), 0))
 		l.seen += from + taken
 		out.Reset()
 		out.AppendRange(in, int(from), int(from+taken))
-		out.Origin = in.Origin
+		rows = allRows(rows, int(from+taken))
+		out.Origin, out.Trail = in.Origin, trail.Pick(in.Trail, rows[from:])
+		link.Ledger.Filtered += int64(in.Rows) - taken
 		return link.Emit(out)
 	})
 }

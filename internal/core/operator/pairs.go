@@ -83,8 +83,10 @@ func (p *pairing) take(side int, from *vector.Chunk, rows []int32) *vector.Chunk
 }
 
 // residual returns a test of the conditions that need both inputs, on chunks that pair gave.
-func residual(n *plan.Node, parts plan.JoinParts, link Link) *conjunction {
-	return newConjunction(link.compiler(slices.Concat(n.Inputs[0].Output(), n.Inputs[1].Output())), parts.Rest)
+// The pairs on which it fails are added to made.
+func residual(n *plan.Node, parts plan.JoinParts, link Link, made *int64) func(*vector.Chunk) ([]int32, error) {
+	both := slices.Concat(n.Inputs[0].Output(), n.Inputs[1].Output())
+	return screenedPairs(link, both, newConjunction(link.compiler(both), parts.Rest), made)
 }
 
 // noRows returns n times the row that gives NULLs, in the memory of rows.

@@ -107,11 +107,11 @@ type sessionFinisher struct {
 	values          [][]byte
 	merged, encoded []byte
 	out             *vector.Chunk
-	emit            Emit
+	link            Link
 }
 
 func (s *sessions) Finisher(link Link) func(int) error {
-	f := &sessionFinisher{sessions: s, fold: s.layout.folder(nil), out: vector.NewChunk(s.node.Own.Schema()), emit: link.Emit}
+	f := &sessionFinisher{sessions: s, fold: s.layout.folder(nil), out: vector.NewChunk(s.node.Own.Schema()), link: link}
 	return func(group int) error {
 		if err := f.mergePieces(group); err != nil {
 			return err
@@ -230,5 +230,6 @@ func (f *sessionFinisher) output(list []session) error {
 	if err := f.fold.results(f.values, f.out.Columns[len(keys):]); err != nil {
 		return err
 	}
-	return f.emit(f.out)
+	f.link.Ledger.Released += int64(len(list))
+	return f.link.Emit(f.out)
 }

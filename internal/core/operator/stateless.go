@@ -18,14 +18,15 @@ type project struct {
 }
 
 func (p project) Pusher(link Link) Pusher {
-	evaluate := link.compiler(p.node.Input().Output()).CompileAll(p.op.Values)
+	input := p.node.Input().Output()
+	evaluate := screened(link, input, link.compiler(input).CompileAll(p.op.Values))
 	var out vector.Chunk
 	return Pusher{Push: func(in *vector.Chunk) error {
-		columns, err := evaluate(in)
+		in, columns, err := evaluate(in)
 		if err != nil {
 			return err
 		}
-		out = vector.Chunk{Columns: columns, Rows: in.Rows, Origin: in.Origin}
+		out = vector.Chunk{Columns: columns, Rows: in.Rows, Origin: in.Origin, Trail: in.Trail}
 		return link.Emit(&out)
 	}}
 }
@@ -36,13 +37,14 @@ type filter struct {
 }
 
 func (f filter) Pusher(link Link) Pusher {
-	passing := newConjunction(link.compiler(f.node.Output()), f.op.Conditions)
+	passing := screened(link, f.node.Output(), newConjunction(link.compiler(f.node.Output()), f.op.Conditions).rows)
 	emit := selecting(f.node.Output(), link.Emit)
 	return Pusher{Push: func(in *vector.Chunk) error {
-		rows, err := passing.rows(in)
+		in, rows, err := passing(in)
 		if err != nil {
 			return err
 		}
+		link.Ledger.Filtered += int64(in.Rows - len(rows))
 		return emit(in, rows)
 	}}
 }
@@ -50,12 +52,13 @@ func (f filter) Pusher(link Link) Pusher {
 // selecting returns a function that emits some rows of a chunk, given in rising order.
 func selecting(columns plan.Columns, emit Emit) func(in *vector.Chunk, rows []int32) error {
 	out := vector.NewChunk(columns.Schema())
+	var trail vector.Trail
 	return func(in *vector.Chunk, rows []int32) error {
 		if len(rows) == in.Rows {
 			return emit(in)
 		}
 		out.Gather(in, rows)
-		out.Origin = in.Origin
+		out.Origin, out.Trail = in.Origin, trail.Pick(in.Trail, rows)
 		return emit(out)
 	}
 }
@@ -124,6 +127,7 @@ type widening struct {
 	added *vector.Chunk
 	kept  *vector.Chunk
 	out   vector.Chunk
+	trail vector.Trail
 }
 
 func newWidening(n *plan.Node, emit Emit) *widening {
@@ -133,14 +137,15 @@ func newWidening(n *plan.Node, emit Emit) *widening {
 // flush emits what has been added.
 func (w *widening) flush(in *vector.Chunk) error {
 	w.kept.Gather(in, w.rows)
-	err := w.emitBeside(w.kept, in.Origin, w.added.Columns)
+	w.kept.Origin, w.kept.Trail = in.Origin, w.trail.Pick(in.Trail, w.rows)
+	err := w.emitBeside(w.kept, w.added.Columns)
 	w.rows = w.rows[:0]
 	w.added.Reset()
 	return err
 }
 
-func (w *widening) emitBeside(in *vector.Chunk, origin string, added []*vector.Vector) error {
-	w.out = vector.Chunk{Columns: append(append(w.out.Columns[:0], in.Columns...), added...), Rows: in.Rows, Origin: origin}
+func (w *widening) emitBeside(in *vector.Chunk, added []*vector.Vector) error {
+	w.out = vector.Chunk{Columns: append(append(w.out.Columns[:0], in.Columns...), added...), Rows: in.Rows, Origin: in.Origin, Trail: in.Trail}
 	return w.emit(&w.out)
 }
 
@@ -150,10 +155,11 @@ type generate struct {
 }
 
 func (g generate) Pusher(link Link) Pusher {
-	evaluate := link.compiler(g.node.Input().Output()).CompileAll(g.op.Args)
+	input := g.node.Input().Output()
+	evaluate := screened(link, input, link.compiler(input).CompileAll(g.op.Args))
 	w := newWidening(g.node, link.Emit)
 	return Pusher{Push: func(in *vector.Chunk) error {
-		args, err := evaluate(in)
+		in, args, err := evaluate(in)
 		if err != nil {
 			return err
 		}
@@ -165,6 +171,7 @@ func (g generate) Pusher(link Link) Pusher {
 				}
 				made = 1
 			}
+			link.became(made)
 			for range made {
 				w.rows = append(w.rows, int32(i))
 			}
@@ -185,20 +192,22 @@ type expand struct {
 
 // Pusher gives the rows set by set. The aggregation that follows never mixes sets, so each group still sees its rows in order.
 func (e expand) Pusher(link Link) Pusher {
-	var sets []func(*vector.Chunk) ([]*vector.Vector, error)
-	for _, set := range e.op.Sets {
-		sets = append(sets, link.compiler(e.node.Input().Output()).CompileAll(set))
-	}
+	input := e.node.Input().Output()
+	evaluate := screened(link, input, link.compiler(input).CompileAll(slices.Concat(e.op.Sets...)))
 	w := newWidening(e.node, link.Emit)
 	return Pusher{Push: func(in *vector.Chunk) error {
-		for _, evaluate := range sets {
-			added, err := evaluate(in)
-			if err != nil {
+		in, added, err := evaluate(in)
+		if err != nil {
+			return err
+		}
+		for i, set := range e.op.Sets {
+			if i > 0 {
+				link.Ledger.Added += int64(in.Rows)
+			}
+			if err := w.emitBeside(in, added[:len(set)]); err != nil {
 				return err
 			}
-			if err := w.emitBeside(in, in.Origin, added); err != nil {
-				return err
-			}
+			added = added[len(set):]
 		}
 		return nil
 	}}
@@ -213,6 +222,7 @@ func Values(n *plan.Node, link Link) error {
 			return err
 		}
 		out.AppendRange(&vector.Chunk{Columns: cells}, 0, 1)
+		link.Ledger.In++
 	}
 	return link.Emit(out)
 }

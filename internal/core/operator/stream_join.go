@@ -98,7 +98,10 @@ type joiner struct {
 	eventTime int
 	expiry    expr.Evaluator // nil if rows stay
 	pairs     *pairing
-	residual  *conjunction
+	residual  func(*vector.Chunk) ([]int32, error)
+	input     plan.Columns
+	evaluate  func(*vector.Chunk) (*vector.Chunk, []int32, error)
+	expiries  eventTimes // of the rows that evaluate gave
 
 	in       *vector.Chunk
 	matched  []bool // for each row of in
@@ -120,32 +123,39 @@ type keptPlace struct {
 func (j *streamJoin) Pusher(link Link) Pusher {
 	input := j.node.Inputs[link.Input].Output()
 	p := &joiner{
-		streamJoin: j, link: link, side: newJoinSide(j.node, j.parts, link.Input, link), eventTime: input.EventTime(),
-		pairs: newPairing(j.node), residual: residual(j.node, j.parts, link), others: vector.NewChunk(j.node.Inputs[1-link.Input].Output().Schema()),
+		streamJoin: j, link: link, side: newJoinSide(j.node, j.parts, link.Input, link), input: input, eventTime: input.EventTime(),
+		pairs: newPairing(j.node), residual: residual(j.node, j.parts, link, &link.Ledger.Released),
+		others: vector.NewChunk(j.node.Inputs[1-link.Input].Output().Schema()),
 	}
 	if time := j.evictions[link.Input].Time; time != nil {
 		p.expiry = link.compiler(input).Compile(time)
 	}
+	p.evaluate = screened(link, input, p.encode)
 	return gathering(input, p.process)
 }
 
-func (p *joiner) process(in *vector.Chunk, last bool) error {
+// encode computes a chunk's keys and expiries, and returns the rows that meet the conditions on this side alone.
+func (p *joiner) encode(in *vector.Chunk) ([]int32, error) {
 	passing, err := p.side.encode(in)
+	if err != nil || p.expiry == nil {
+		return passing, err
+	}
+	column, err := p.expiry(in)
+	if err == nil {
+		p.expiries = timesOf(column)
+	}
+	return passing, err
+}
+
+func (p *joiner) process(in *vector.Chunk, last bool) error {
+	in, passing, err := p.evaluate(in)
 	if err != nil {
 		return err
-	}
-	var expiry eventTimes
-	if p.expiry != nil {
-		column, err := p.expiry(in)
-		if err != nil {
-			return err
-		}
-		expiry = timesOf(column)
 	}
 	p.in, p.matched = in, sized(p.matched, in.Rows)
 	clear(p.matched)
 	p.columns.Rows(in.Columns, in.Rows)
-	p.out = p.dropLate(timesAt(in.Columns, p.eventTime), p.out, in.Rows)
+	p.out = p.dropLate(p.link, p.input, in, p.eventTime, p.out)
 	joining, hopeless := splitBy(p.out, passing)
 	p.side.keys.Partition(joining)
 	if p.kind.Pads(p.link.Input) {
@@ -153,12 +163,14 @@ func (p *joiner) process(in *vector.Chunk, last bool) error {
 		if err := p.link.Emit(p.pairs.pair(p.link.Input, in, hopeless, p.others, p.all)); err != nil {
 			return err
 		}
+	} else {
+		p.link.Ledger.Filtered += int64(len(hopeless))
 	}
 	return p.link.eachGroup(&p.side.keys, last, func(group int, rows []int32) error {
 		if err := p.match(p.tables[1-p.link.Input][group], rows); err != nil {
 			return err
 		}
-		p.keep(p.tables[p.link.Input][group], rows, expiry)
+		p.keep(p.tables[p.link.Input][group], rows, p.expiries)
 		return nil
 	})
 }
@@ -208,7 +220,7 @@ func (p *joiner) testPairs(other state.Store) error {
 	}
 	side := p.link.Input
 	p.all = allRows(p.all, len(p.own))
-	passed, err := p.residual.rows(p.pairs.pair(side, p.in, p.own, p.others, p.all))
+	passed, err := p.residual(p.pairs.pair(side, p.in, p.own, p.others, p.all))
 	if err != nil {
 		return err
 	}
@@ -220,6 +232,9 @@ func (p *joiner) testPairs(other state.Store) error {
 			p.own[given], p.all[given] = p.own[k], k
 			given++
 		}
+	}
+	if p.kind != plan.SemiJoin || side != 0 { // or else they are the new rows themselves, which are not kept
+		p.link.Ledger.Released += int64(given)
 	}
 	out := p.pairs.pair(side, p.in, p.own[:given], p.others, p.all[:given])
 	if p.kind == plan.SemiJoin {
@@ -258,6 +273,7 @@ func (p *joiner) keep(store state.Store, rows []int32, expiry eventTimes) {
 			store.SetExpiry(slot, at)
 		}
 	}
+	p.link.Ledger.Absorbed += int64(len(rows))
 	p.total.Add(int64(len(rows)))
 	p.updated.Add(int64(len(rows)))
 }
@@ -281,6 +297,7 @@ func (j *streamJoin) Finisher(link Link) func(int) error {
 					} else if evicted++; !row.matched && j.kind.Pads(side) {
 						vector.DecodeRow(out.Columns, row.columns)
 						out.Rows++
+						link.Ledger.Released++
 					}
 					list = rest
 				}

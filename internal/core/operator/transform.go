@@ -78,20 +78,21 @@ func (t *transform) Pusher(link Link) Pusher {
 	if t.op.Processor.UsesEventTime() {
 		eventTime = input.EventTime()
 	}
-	evaluateKeys := link.compiler(input).CompileAll(t.op.Keys)
+	evaluateKeys := screened(link, input, link.compiler(input).CompileAll(t.op.Keys))
 	var l lookups
 	var encoded []byte
 	return gathering(input, func(in *vector.Chunk, last bool) error {
-		keys, err := evaluateKeys(in)
+		in, keys, err := evaluateKeys(in)
 		if err != nil {
 			return err
 		}
 		l.keys.Encode(keys, in.Rows)
-		l.rows = t.dropLate(timesAt(in.Columns, eventTime), l.rows, in.Rows)
+		l.rows = t.dropLate(link, input, in, eventTime, l.rows)
 		l.keys.Partition(l.rows)
 		return link.eachGroup(&l.keys, last, func(group int, rows []int32) error {
 			store := t.pending[group]
 			l.insert(store, rows, 0)
+			link.Ledger.Absorbed += int64(len(rows))
 			for i, row := range rows {
 				encoded = vector.EncodeRow(append(encoded[:0], 0), in.Columns, int(row)) // the byte counts a row of no columns
 				store.SetValue(l.slots[i], len(store.Value(l.slots[i])), encoded)
@@ -107,7 +108,7 @@ func (t *transform) FinishTasks() (int, int64) {
 }
 
 func (t *transform) Finisher(link Link) func(int) error {
-	k := newKeyView(t, link.Emit)
+	k := newKeyView(t, link)
 	in := vector.NewChunk(t.node.Input().Output().Schema())
 	return func(group int) error {
 		pending := t.pending[group]

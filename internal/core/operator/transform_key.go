@@ -29,16 +29,16 @@ type keyView struct {
 	timers    *stateful.Timers
 
 	keyColumns, out *vector.Chunk
-	emit            Emit
+	link            Link
 	encoded         []byte
 }
 
-func newKeyView(t *transform, emit Emit) *keyView {
+func newKeyView(t *transform, link Link) *keyView {
 	var keys data.Schema
 	for _, key := range t.op.Keys {
 		keys = append(keys, data.Field{Type: key.Type})
 	}
-	return &keyView{transform: t, notBefore: noLimit, keyColumns: vector.NewChunk(keys), out: vector.NewChunk(t.node.Own.Schema()), emit: emit}
+	return &keyView{transform: t, notBefore: noLimit, keyColumns: vector.NewChunk(keys), out: vector.NewChunk(t.node.Own.Schema()), link: link}
 }
 
 // eachKey returns a visitor that opens the key of each of a store's entries, calls visit, and saves what changed.
@@ -72,7 +72,7 @@ func (k *keyView) flush() error {
 			}
 		}
 	}
-	return k.emit(k.out)
+	return k.link.Emit(k.out)
 }
 
 func (k *keyView) BatchTimeMs() int64 { return k.times.Batch }
@@ -88,6 +88,7 @@ func (k *keyView) Emit(row data.Row) error {
 	if err := chunkio.AppendRows(k.out, k.op.Processor.Output, row); err != nil {
 		return fmt.Errorf("the processor emitted a row that does not fit its output: %w", err)
 	}
+	k.link.Ledger.Released++
 	return nil
 }
 

@@ -96,13 +96,16 @@ const (
 // gathering holds a task's rows, and passes them to process when they are many and when the task ends.
 func gathering(columns plan.Columns, process func(rows *vector.Chunk, last bool) error) Pusher {
 	gathered := vector.NewChunk(columns.Schema())
+	gathered.Trail = new(vector.Trail)
 	flush := func(last bool) error {
 		defer gathered.Reset()
+		defer gathered.Trail.Reset()
 		return process(gathered, last)
 	}
 	return Pusher{
 		Push: func(in *vector.Chunk) error {
 			gathered.AppendRange(in, 0, in.Rows)
+			gathered.Trail.Append(in.Trail, in.Rows)
 			if gathered.Origin = in.Origin; gathered.Rows < mostGatheredRows && gathered.Size() < mostGatheredBytes {
 				return nil
 			}

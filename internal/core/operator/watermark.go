@@ -19,9 +19,11 @@ type Watermark struct {
 	node *plan.Node
 	op   *plan.Watermark
 
-	mu     sync.Mutex
-	batch  timeStats
-	newest reporter.Optional[int64] // of all batches, in microseconds
+	mu      sync.Mutex
+	batch   timeStats
+	horizon int64                    // the latest event time that counts in this batch
+	future  int64                    // the rows beyond it
+	newest  reporter.Optional[int64] // of all batches, in microseconds
 }
 
 // timeStats summarises event times in microseconds.
@@ -34,14 +36,38 @@ type timeStats struct {
 
 func noTimes() timeStats { return timeStats{min: math.MaxInt64, max: math.MinInt64} }
 
-func (w *Watermark) BeginBatch(Times) { w.batch = noTimes() }
+func (w *Watermark) BeginBatch(times Times) {
+	w.batch, w.horizon, w.future = noTimes(), state.Never, 0
+	if w.op.MaxFutureSkewMs > 0 {
+		w.horizon = micros(times.Batch + w.op.MaxFutureSkewMs)
+	}
+}
+
+// IdleTimeoutMs returns 0 if the input never counts as idle.
+func (w *Watermark) IdleTimeoutMs() int64 { return w.op.IdleTimeoutMs }
 
 func (w *Watermark) Pusher(link Link) Pusher {
 	at := w.node.Output().Index(w.op.Time.Column)
+	var plausible []int64
 	return Pusher{Push: func(in *vector.Chunk) error {
-		w.measure(timesOf(in.Columns[at]), in.Rows)
+		times := timesOf(in.Columns[at])
+		if w.horizon == state.Never {
+			w.measure(times, in.Rows)
+		} else {
+			plausible = w.dropFuture(append(plausible[:0], times.micros[:in.Rows]...))
+			w.measure(eventTimes{plausible}, len(plausible))
+		}
 		return link.Emit(in)
 	}}
+}
+
+// dropFuture removes and counts the times beyond the horizon.
+func (w *Watermark) dropFuture(times []int64) []int64 {
+	kept := slices.DeleteFunc(times, func(at int64) bool { return at > w.horizon && at != state.Never })
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.future += int64(len(times) - len(kept))
+	return kept
 }
 
 func (w *Watermark) measure(times eventTimes, rows int) {
@@ -75,6 +101,9 @@ func (w *Watermark) measure(times eventTimes, rows int) {
 func (w *Watermark) Result() (reporter.EventTime, reporter.Optional[int64]) {
 	seen := w.batch
 	result := reporter.EventTime{Rows: seen.rows, Lateness: &seen.lateness}
+	if w.op.MaxFutureSkewMs > 0 {
+		result.FutureRows = reporter.Known(w.future)
+	}
 	if seen.rows == 0 {
 		return result, reporter.Optional[int64]{}
 	}

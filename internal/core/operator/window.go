@@ -13,7 +13,8 @@ type window struct {
 }
 
 func (o window) Pusher(link Link) Pusher {
-	evaluate := link.compiler(o.node.Input().Output()).Compile(o.op.Time)
+	input := o.node.Input().Output()
+	evaluate := screened(link, input, link.compiler(input).Compile(o.op.Time))
 	w := newWidening(o.node, link.Emit)
 	windows := w.added.Columns[0]
 	add := func(start int64) {
@@ -23,7 +24,7 @@ func (o window) Pusher(link Link) Pusher {
 	}
 	latest := o.latestStart(0)
 	return Pusher{Push: func(in *vector.Chunk) error {
-		column, err := evaluate(in)
+		in, column, err := evaluate(in)
 		if err != nil {
 			return err
 		}
@@ -36,10 +37,12 @@ func (o window) Pusher(link Link) Pusher {
 				add(latest)
 				continue
 			}
+			before := len(w.rows)
 			for start := latest; time-start < o.op.Duration; start -= o.op.Slide {
 				add(start)
 				w.rows = append(w.rows, int32(i))
 			}
+			link.became(len(w.rows) - before)
 			if len(w.rows) >= vector.ChunkRows || i == in.Rows-1 {
 				if err := w.flush(in); err != nil {
 					return err
@@ -50,7 +53,7 @@ func (o window) Pusher(link Link) Pusher {
 			return nil
 		}
 		defer w.added.Reset()
-		return w.emitBeside(in, in.Origin, w.added.Columns)
+		return w.emitBeside(in, w.added.Columns)
 	}}
 }
 

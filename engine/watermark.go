@@ -1,0 +1,49 @@
+package engine
+
+import (
+	"time"
+
+	"github.com/sparkline/sparkline/internal/core/ast"
+)
+
+// WatermarkGuard protects a watermark in a way that Spark does not. The zero value does nothing.
+type WatermarkGuard struct {
+	name  string
+	limit time.Duration
+}
+
+const (
+	idleTimeoutOption   = "idleTimeout"
+	maxFutureSkewOption = "maxFutureSkew"
+)
+
+// IdleTimeout stops an input from holding the query's watermark back once it has had no event
+// time for this long, in processing time. Rows that it gives afterwards may be late. The timeout
+// is at least a millisecond.
+func IdleTimeout(timeout time.Duration) WatermarkGuard {
+	return WatermarkGuard{idleTimeoutOption, timeout}
+}
+
+// MaxFutureSkew stops an event time that is more than this far beyond the batch's processing time
+// from moving the watermark. Its row goes on like any other. The skew is at least a millisecond.
+func MaxFutureSkew(skew time.Duration) WatermarkGuard {
+	return WatermarkGuard{maxFutureSkewOption, skew}
+}
+
+// WithWatermark makes a TIMESTAMP column the event time, and says how late a row may be,
+// as an interval such as "10 minutes". Without guards it behaves as Spark's does.
+func (df *DataFrame) WithWatermark(column, delay string, guards ...WatermarkGuard) *DataFrame {
+	watermark := &ast.Watermark{Input: df.relation, Column: columnName(column), DelayText: delay}
+	for _, guard := range guards {
+		switch {
+		case guard.name == "":
+		case guard.limit < time.Millisecond:
+			return df.derive(watermark, optionError(guard.name, "", "The watermark's `%s` is %s. Make it a millisecond or more, or leave it out.", guard.name, guard.limit))
+		case guard.name == idleTimeoutOption:
+			watermark.IdleTimeoutMs = guard.limit.Milliseconds()
+		default:
+			watermark.MaxFutureSkewMs = guard.limit.Milliseconds()
+		}
+	}
+	return df.derive(watermark)
+}
