@@ -110,7 +110,7 @@ func TestOlderListLayouts(t *testing.T) {
 	} {
 		var content bytes.Buffer
 		out := file.NewParquetWriter(&content, group("root", required, plain, c.field))
-		column := must(out.AppendRowGroup().NextColumn()).(*file.Int32ColumnChunkWriter)
+		column := must(must(out.AppendRowGroupChecked()).NextColumn()).(*file.Int32ColumnChunkWriter)
 		must(column.WriteBatch([]int32{1, 2, 3}, []int16{1, 1, 0, 1}, []int16{0, 1, 0, 0}))
 		must(0, out.Close())
 		if got := fmt.Sprint(chunkio.Rows(must(read(content.Bytes(), must(infer(content.Bytes())))))); got != c.want {
