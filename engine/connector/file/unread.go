@@ -28,7 +28,7 @@ func (s *source) UncappedBacklog(checkpointURL string) (files int, bytes int64, 
 		if err != nil {
 			return 0, 0, err
 		}
-		unread.remember(location{fsys, name}, entry.Timestamp)
+		unread.recall(location{fsys, name}, entry)
 	}
 	err = unread.refresh()
 	return len(unread.waiting), unread.waitingBytes, err
