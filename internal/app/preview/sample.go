@@ -213,3 +213,22 @@ func (h chunkHead) ReadChunks(ctx context.Context, emit func(*vector.Chunk) erro
 	})
 	return chunkio.ReadStats(stats), err
 }
+
+// ReadRecords lets an error name the file and line of its row.
+func (h chunkHead) ReadRecords(ctx context.Context, see func(chunkio.Record)) error {
+	left := h.rows
+	for i := 0; i < len(h.splits) && left > 0; i++ {
+		split, ok := h.splits[i].(chunkio.RecordSplit)
+		if !ok {
+			return nil
+		}
+		err := split.ReadRecords(ctx, func(record chunkio.Record) {
+			left -= int64(record.Rows)
+			see(record)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

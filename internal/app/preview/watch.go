@@ -25,14 +25,14 @@ type sourceRead struct {
 }
 
 // TriggerFinished notes a batch.
-func (w *Watcher) TriggerFinished(_ *reporter.Query, t reporter.Trigger) {
+func (w *Watcher) TriggerFinished(q *reporter.Query, t reporter.Trigger) {
 	if !t.Outcome.Executed() {
 		return
 	}
 	if t.BatchID == 0 {
 		w.seen = seen{}
 		for _, source := range t.Sources {
-			w.seen.reads = append(w.seen.reads, sourceRead{source.Name, source.Rows, source.MalformedRows.Value})
+			w.seen.reads = append(w.seen.reads, sourceRead{source.Name, source.Rows / scansOf(q, source.Name), source.MalformedRows.Value})
 		}
 	}
 	w.seen.waiting = false
@@ -40,4 +40,14 @@ func (w *Watcher) TriggerFinished(_ *reporter.Query, t reporter.Trigger) {
 		w.seen.grouped = w.seen.grouped || strings.Contains(strings.ToLower(state.SparkName), "statestoresave")
 		w.seen.waiting = w.seen.waiting || t.Watermark.Known && state.RowsTotal > 0
 	}
+}
+
+// scansOf counts the query's reads of a source, each of which adds to the source's rows.
+func scansOf(q *reporter.Query, source string) (scans int64) {
+	for _, node := range q.Plan {
+		if node.Name == "read" && strings.HasPrefix(node.Detail, source+" [") {
+			scans++
+		}
+	}
+	return max(scans, 1)
 }

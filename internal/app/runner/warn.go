@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"fmt"
 	"log/slog"
 	"slices"
@@ -40,11 +41,8 @@ func usedByAnother(unused engine.Warning, jobs []Job, warnings [][]engine.Warnin
 	return false
 }
 
-// placeOf finds a warning in SQL, or else at the key of the source or view that caused it.
+// placeOf finds a warning at the key of the source or view that caused it, or else in SQL.
 func (b *builder) placeOf(warning engine.Warning, query pipeline.Query) pipeline.Position {
-	if at := b.inSQL(warning.Position, scope{texts: []pipeline.Text{query.SQL}}); at.Line != 0 {
-		return at
-	}
 	name, detail, _ := strings.Cut(strings.ToLower(warning.Operator), " ")
 	marks := func(w *pipeline.Watermark) bool {
 		return w != nil && name == "watermark" && strings.HasPrefix(detail, strings.ToLower(w.Column.Value)+",")
@@ -70,5 +68,5 @@ func (b *builder) placeOf(warning engine.Warning, query pipeline.Query) pipeline
 	if len(views) == 1 {
 		return views[0]
 	}
-	return b.file.Locate(query.SQL, 1, 1)
+	return cmp.Or(b.inSQL(warning.Position, scope{texts: []pipeline.Text{query.SQL}}), b.file.Locate(query.SQL, 1, 1))
 }

@@ -24,7 +24,7 @@ type Entry struct {
 	Value *vector.Chunk
 	// Expiry is the event time, in microseconds, by which the watermark evicts it, or state.Never.
 	Expiry int64
-	// Matched is whether a join's row has had a match, as far as the join tracks that.
+	// Matched is whether a join's row has had a match. It is set only where the join's kind depends on that.
 	Matched bool
 
 	Variable string
@@ -38,7 +38,7 @@ type EntryReader struct {
 	// Values has a schema for each table.
 	Values []data.Schema
 
-	evicts bool
+	layout *statelayout.Layout
 	rows   []*vector.Chunk
 	fold   *folder
 	decode func(entry Entry, value []byte, visit func(Entry) error) error
@@ -50,7 +50,7 @@ func NewEntryReader(schema state.Schema) (r *EntryReader, err error) {
 	if layout == nil {
 		return nil, errors.New("its manifest does not describe the entries. Run the query once, which adds that")
 	}
-	r = &EntryReader{evicts: layout.Evicts, Values: make([]data.Schema, 1)}
+	r = &EntryReader{layout: layout, Values: make([]data.Schema, 1)}
 	if r.Keys, err = statelayout.SchemaOf(layout.Keys); err != nil {
 		return nil, err
 	}
@@ -100,7 +100,7 @@ func (r *EntryReader) bindAggregates(schema state.Schema) error {
 // Read visits what one stored value holds. It panics if the value does not fit the layout.
 func (r *EntryReader) Read(table int, value []byte, expiry int64, visit func(Entry) error) error {
 	return r.decode(Entry{Table: table, Expiry: expiry}, value, func(entry Entry) error {
-		if !r.evicts {
+		if !r.layout.Evicts {
 			entry.Expiry = state.Never
 		}
 		return visit(entry)
@@ -143,7 +143,7 @@ func (r *EntryReader) keptRows(entry Entry, list []byte, visit func(Entry) error
 	for len(list) > 0 {
 		var row keptRow
 		row, list = cutKeptRow(list)
-		entry.Value, entry.Expiry, entry.Matched = r.newRow(entry.Table), row.expiry, row.matched
+		entry.Value, entry.Expiry, entry.Matched = r.newRow(entry.Table), row.expiry, row.matched && r.layout.TracksMatches[entry.Table]
 		vector.DecodeRow(entry.Value.Columns, row.columns)
 		if err := visit(entry); err != nil {
 			return err

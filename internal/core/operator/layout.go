@@ -37,7 +37,8 @@ func LayoutOf(n *plan.Node, mode string, aliases map[expr.ColumnID]string) *stat
 		layout.Keys, layout.Evicts = keyColumns(op.Keys), op.WithinWatermark || plan.EventTimeKey(n) >= 0
 	case *plan.Join:
 		layout.Keys, layout.Evicts = keyColumns(plan.SplitJoin(n).Keys[0]), true
-		for _, input := range n.Inputs {
+		for side, input := range n.Inputs {
+			layout.TracksMatches[side] = (&streamJoin{kind: op.Kind}).tracksMatches(side)
 			layout.Sides = append(layout.Sides, statelayout.ColumnsOf(input.Output().Schema()))
 		}
 	case *plan.Transform:

@@ -28,9 +28,14 @@ type Warning struct {
 	Pos     sqlerr.Pos
 }
 
+// repeats reports whether both are about one operator of a view that is read twice.
+func (w Warning) repeats(other Warning) bool {
+	return w.Operator == other.Operator && w.Source == other.Source && (w.Pos == other.Pos || w.Kind == UnusedWatermark)
+}
+
 // Warnings examines a plan that CheckRunnable has passed.
 func Warnings(root *Node, mode string) (warnings []Warning) {
-	used := map[Warning]bool{}
+	used := map[[2]string]bool{} // by operator and source
 	// watched is whether an operator above acts on the event time in n's output.
 	var visit func(n *Node, watched bool)
 	visit = func(n *Node, watched bool) {
@@ -48,14 +53,14 @@ func Warnings(root *Node, mode string) (warnings []Warning) {
 		name, detail := n.Describe()
 		warning := Warning{kind, name + " " + detail, firstStream(n).Name, message, n.Pos}
 		if kind == UnusedWatermark && watched {
-			used[warning] = true
-		} else if !slices.Contains(warnings, warning) {
+			used[[2]string{warning.Operator, warning.Source}] = true
+		} else if !slices.ContainsFunc(warnings, warning.repeats) {
 			warnings = append(warnings, warning)
 		}
 	}
 	visit(root, false)
 	// A view that is read twice needs its watermark if either reader does.
-	return slices.DeleteFunc(warnings, func(w Warning) bool { return used[w] })
+	return slices.DeleteFunc(warnings, func(w Warning) bool { return used[[2]string{w.Operator, w.Source}] })
 }
 
 func actsOnEventTime(n *Node, mode string) bool {
@@ -87,12 +92,12 @@ func diagnose(n *Node, mode string) (kind, message string) {
 				"Unless the groups are few, use update or append mode and group by a window of a watermarked column.", quoted(n.Own[:len(op.Keys)].Refs()))
 		case EventTimeKey(n) < 0:
 			return UnboundedState, fmt.Sprintf("The aggregation by %s keeps every group for ever, since no key is a watermarked event time. "+
-				"Unless the groups are few, %s by that column or a window of it.", quoted(n.Own[:len(op.Keys)].Refs()), withEventTime(n.Input(), "group"))
+				"Unless the groups are few, %s by the watermarked column itself or a window of it.", quoted(n.Own[:len(op.Keys)].Refs()), afterWatermark(n, "group"))
 		}
 	case *Deduplicate:
 		if !op.WithinWatermark && EventTimeKey(n) < 0 && !fewValues(op.Keys) {
 			return UnboundedState, fmt.Sprintf("Dropping duplicates by %s keeps every key for ever, since none is a watermarked event time. "+
-				"Unless the keys are few, %s that column to the keys or use dropDuplicatesWithinWatermark.", quoted(op.Keys), withEventTime(n.Input(), "add"))
+				"Unless the keys are few, %s the watermarked column to the keys, or use dropDuplicatesWithinWatermark.", quoted(op.Keys), afterWatermark(n, "add"))
 		}
 	case *Join:
 		if n.Stateful(mode) {
@@ -120,12 +125,12 @@ func diagnoseJoin(n *Node) (kind, message string) {
 		"as in `r.ts BETWEEN l.ts AND l.ts + INTERVAL 1 HOUR`.", strings.Join(kept, " and "), cause, step)
 }
 
-// withEventTime begins a next step that needs a watermarked column.
-func withEventTime(input *Node, verb string) string {
-	if input.Watermarked() {
-		return "keep the watermarked column as it is, and " + verb
+// afterWatermark begins a next step that needs a watermark, which the node may lack.
+func afterWatermark(n *Node, verb string) string {
+	if n.Watermarked() {
+		return verb
 	}
-	return "set a watermark on the event time, and " + verb
+	return "set a watermark and " + verb
 }
 
 // fewValues reports whether the keys' types leave room for only a few entries.

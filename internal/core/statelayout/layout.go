@@ -17,6 +17,8 @@ type Layout struct {
 	Aggregates []Aggregate `json:"aggregates,omitempty"`
 	// Sides has the columns of a join's left and right rows.
 	Sides [][]Column `json:"sides,omitempty"`
+	// TracksMatches says, for each side, whether the join marks all the rows that have matched.
+	TracksMatches [2]bool `json:"tracksMatches,omitzero"`
 	// Evicts is whether the watermark removes entries. They may have an expiry without that.
 	Evicts bool `json:"evicts,omitempty"`
 }

@@ -1,0 +1,2 @@
+// Package compat holds checkpoints of each format version, and tests that today's engine resumes from them.
+package compat
