@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/sparkline/sparkline/engine/data"
 	"github.com/sparkline/sparkline/internal/core/ast"
@@ -20,7 +21,7 @@ const mostRelations = 5000
 
 // Query analyses a relation.
 func Query(relation ast.Relation, env *expr.Env, functions *builtin.Registry) (plan.Query, error) {
-	a := &analyzer{env: env, functions: functions, observations: map[string]*ast.Observe{}}
+	a := &analyzer{env: env, functions: functions, observations: map[string]*ast.Observe{}, newest: map[*ast.Watermark]*atomic.Int64{}}
 	result, err := a.relation(relation, &names{})
 	if err != nil {
 		return plan.Query{}, err
@@ -34,6 +35,7 @@ type analyzer struct {
 	relations    int
 	subqueries   []*plan.Subquery
 	observations map[string]*ast.Observe
+	newest       map[*ast.Watermark]*atomic.Int64
 }
 
 // names is what a part of a query may refer to, besides its input's columns.
@@ -47,6 +49,7 @@ type names struct {
 type view struct {
 	relation ast.Relation
 	names    *names
+	common   bool // defined by WITH
 }
 
 func (a *analyzer) relation(node ast.Relation, in *names) (relation, error) {
@@ -70,7 +73,7 @@ func (a *analyzer) dispatch(node ast.Relation, in *names) (relation, error) {
 	case *ast.Scoped:
 		inner := &names{views: map[string]view{}, parameters: node.Parameters}
 		for name, definition := range node.Views {
-			inner.views[name] = view{definition, &names{}}
+			inner.views[name] = view{relation: definition, names: &names{}}
 		}
 		return a.relation(node.Input, inner)
 	case *ast.Table:
@@ -135,6 +138,7 @@ func (a *analyzer) table(table *ast.Table, in *names) (relation, error) {
 	if err != nil {
 		return relation{}, err
 	}
+	result.node.Common = result.node.Common || found.common
 	return a.visibleOnly(result).qualified(table.Parts[len(table.Parts)-1]), nil
 }
 
@@ -148,7 +152,7 @@ func (a *analyzer) with(with *ast.With, in *names) (relation, error) {
 		defined[name] = true
 		next := &names{views: map[string]view{}, parameters: in.parameters, outer: in.outer}
 		maps.Copy(next.views, in.views)
-		next.views[name] = view{table, in}
+		next.views[name] = view{relation: table, names: in, common: true}
 		in = next
 	}
 	return a.relation(with.Body, in)

@@ -120,7 +120,7 @@ func (a *analyzer) observe(input relation, node *ast.Observe, in *names) (relati
 	if !input.node.Streaming() {
 		return input, sqlerr.New("", "the observation `%s` is on a static table, which has no batches. Observe a stream.", node.Name)
 	}
-	s := a.scope(input, in, "an observed metric")
+	s := a.scope(input, in, metricClause)
 	s.grouping = &grouping{}
 	metrics, err := s.items(node.Metrics)
 	if err != nil {
@@ -135,6 +135,10 @@ func (a *analyzer) observe(input relation, node *ast.Observe, in *names) (relati
 	if slices.ContainsFunc(s.grouping.calls, func(call *plan.Call) bool { return call.Distinct }) {
 		return input, sqlerr.New("INVALID_OBSERVED_METRICS.AGGREGATE_EXPRESSION_WITH_DISTINCT_UNSUPPORTED",
 			"an observed metric cannot be DISTINCT. Use approx_count_distinct.")
+	}
+	if slices.ContainsFunc(s.grouping.calls, func(call *plan.Call) bool { return call.Filter != nil }) {
+		return input, sqlerr.New("INVALID_OBSERVED_METRICS.AGGREGATE_EXPRESSION_WITH_FILTER_UNSUPPORTED",
+			"an observed metric cannot have a FILTER. Use count_if, or a CASE inside the aggregate.")
 	}
 	op := &plan.Observe{Name: node.Name, Calls: s.grouping.calls, Results: s.grouping.results}
 	op.Row, err = a.jsonObject(metrics)
@@ -158,7 +162,7 @@ func (a *analyzer) jsonObject(fields []item) (*expr.Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	options, err := a.invoke("map", expr.String("ignoreNullFields"), expr.String("false"))
+	options, err := a.invoke("map", expr.String("ignoreNullFields"), expr.String("false"), expr.String("timestampFormat"), expr.String("yyyy-MM-dd HH:mm:ss"))
 	if err != nil {
 		return nil, err
 	}

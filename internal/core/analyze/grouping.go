@@ -22,6 +22,7 @@ type grouping struct {
 	calls   []*plan.Call
 	results plan.Columns // of the calls
 	flags   []groupingFlag
+	all     bool // GROUP BY ALL
 }
 
 // groupingFlag is a call of grouping or grouping_id, whose value Expand gives.
@@ -67,7 +68,7 @@ func (s *scope) aggregateCall(b *bind.Binder, node *ast.Call) (*expr.Expr, error
 	if slices.ContainsFunc(call.Args, g.hasAggregate) {
 		return nil, nested
 	}
-	if slices.ContainsFunc(call.Args, func(e *expr.Expr) bool { return !e.Deterministic() }) {
+	if s.clause != metricClause && slices.ContainsFunc(call.Args, func(e *expr.Expr) bool { return !e.Deterministic() }) {
 		return nil, sqlerr.New("AGGREGATE_FUNCTION_WITH_NONDETERMINISTIC_EXPRESSION", "`%s` has a random argument. Compute that in a subquery.", text)
 	}
 	at := slices.IndexFunc(g.calls, func(other *plan.Call) bool { return sameCall(call, other) })
@@ -112,8 +113,14 @@ func (s *scope) bindAggregate(b *bind.Binder, node *ast.Call) (call *plan.Call, 
 	if node.Filter == nil {
 		return call, function.Text, nil
 	}
-	if call.Filter, err = b.Bind(node.Filter); err != nil {
+	preferAlias := s.preferAlias
+	s.inAggregate, s.preferAlias = false, nil
+	call.Filter, err = b.Bind(node.Filter)
+	if s.preferAlias = preferAlias; err != nil {
 		return nil, "", err
+	}
+	if s.grouping.hasAggregate(call.Filter) {
+		return nil, "", sqlerr.New("INVALID_AGGREGATE_FILTER.CONTAINS_AGGREGATE", "the FILTER of `%s` has an aggregate. Test that with HAVING.", node.Name)
 	}
 	if call.Filter.Type.Kind() != data.KindBoolean {
 		return nil, "", sqlerr.New("INVALID_AGGREGATE_FILTER.NOT_BOOLEAN", "the FILTER of `%s` must be BOOLEAN. Compare `%s` with a value.", node.Name, call.Filter)
@@ -159,7 +166,7 @@ func (s *scope) groupKeys(groupBy *ast.GroupBy, items []item) error {
 		return nil
 	}
 	s.clause = "GROUP BY"
-	if groupBy.All {
+	if g.all = groupBy.All; g.all {
 		for _, item := range items {
 			if !g.hasAggregate(item.value) && indexOf(g.keys, item.value) < 0 {
 				g.keys = append(g.keys, item.value)
@@ -195,7 +202,8 @@ func (s *scope) groupKeys(groupBy *ast.GroupBy, items []item) error {
 }
 
 // aggregateNode returns the aggregation, and rewrites the expressions at places to read its output.
-func (s *scope) aggregateNode(places []**expr.Expr) (*plan.Node, error) {
+// The first of them, up to selected, are the select list.
+func (s *scope) aggregateNode(places []**expr.Expr, selected int) (*plan.Node, error) {
 	g, input := s.grouping, s.input.node
 	for _, key := range g.keys {
 		if hasKind(key.Type, data.KindVariant) {
@@ -227,28 +235,37 @@ func (s *scope) aggregateNode(places []**expr.Expr) (*plan.Node, error) {
 		node.Own = append(node.Own, column)
 	}
 	node.Own = append(node.Own, g.results...)
-	for _, place := range places {
+	for i, place := range places {
 		*place = (*place).Rewrite(func(x *expr.Expr) *expr.Expr {
-			if at := indexOf(matched, x); at >= 0 && x.Op != expr.OpLiteral {
+			if at := slices.IndexFunc(matched, func(key *expr.Expr) bool { return sameValue(key, x) }); at >= 0 && x.Op != expr.OpLiteral {
 				return node.Own[at].Ref()
 			}
 			return nil
 		})
-		if err := checkGrouped(*place, input.Output(), len(g.keys)); err != nil {
+		if err := checkGrouped(*place, input.Output(), g.ungroupedClass(i < selected)); err != nil {
 			return nil, err
 		}
 	}
 	return node, nil
 }
 
-func checkGrouped(e *expr.Expr, ungrouped plan.Columns, keys int) error {
+// ungroupedClass is the error class for a column that is no key, in the select list or after it.
+func (g *grouping) ungroupedClass(selected bool) string {
+	switch {
+	case !selected:
+		return "UNRESOLVED_COLUMN.WITH_SUGGESTION"
+	case len(g.keys) > 0:
+		return "MISSING_AGGREGATION"
+	case g.all:
+		return "UNRESOLVED_ALL_IN_GROUP_BY"
+	}
+	return "MISSING_GROUP_BY"
+}
+
+func checkGrouped(e *expr.Expr, ungrouped plan.Columns, class string) error {
 	for _, column := range e.Columns() {
 		if !ungrouped.Cover(column) {
 			continue
-		}
-		class := "MISSING_AGGREGATION"
-		if keys == 0 {
-			class = "MISSING_GROUP_BY"
 		}
 		return sqlerr.At(column.Pos, sqlerr.New(class,
 			"`%s` is neither a key nor inside an aggregate. Add it to GROUP BY, or wrap it, as in `any_value(%[1]s)`.", column))
@@ -330,7 +347,7 @@ func (a *analyzer) distinct(input relation) (relation, error) {
 	if err := checkComparable(input.node.Output(), "DISTINCT or a set operation"); err != nil {
 		return input, err
 	}
-	node := plan.New(&plan.Aggregate{Keys: input.node.Output().Refs(), Session: plan.NoSession}, input.node)
+	node := plan.New(&plan.Aggregate{Keys: input.node.Output().Refs(), Session: plan.NoSession, Distinct: true}, input.node)
 	result := relation{node: node}
 	for i, column := range input.node.Output() {
 		column.ID = a.env.NewID()

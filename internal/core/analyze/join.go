@@ -20,9 +20,6 @@ func (a *analyzer) join(join *ast.Join, in *names) (relation, error) {
 		return right, err
 	}
 	op := &plan.Join{Kind: plan.JoinKind(join.Kind)}
-	if err := plan.CheckJoinSides(op.Kind, left.node.Streaming(), right.node.Streaming()); err != nil {
-		return left, err
-	}
 	node := plan.New(op, left.node, right.node)
 	node.Pos = join.Pos
 	result := relation{node, slices.Concat(left.columns, right.columns)}

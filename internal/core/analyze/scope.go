@@ -55,7 +55,10 @@ func (s *scope) condition(e ast.Expr, notBooleanClass string) ([]*expr.Expr, err
 		return nil, sqlerr.At(e.Position(), sqlerr.New(notBooleanClass, "the condition of %s must be BOOLEAN, but `%s` is %s. Compare it with a value.",
 			s.clause, bound, strings.ToUpper(bound.Type.String())))
 	}
-	return plan.Conjuncts(cast.Coerce(s.env, bound, data.Boolean)), nil
+	if bound, err = s.simplify(cast.Coerce(s.env, bound, data.Boolean), false); err != nil {
+		return nil, err
+	}
+	return plan.Conjuncts(bound), nil
 }
 
 // Resolve looks in the input, then at the window, the aliases and the enclosing query.
@@ -106,8 +109,15 @@ func (s *scope) alias(name string) (*expr.Expr, error) {
 	if plan.Exceeds(found, largestExpression) {
 		return nil, sqlerr.New("", "`%s` is too large once the aliases in it are written out. Compute it in a subquery.", name)
 	}
+	if s.clause == selectClause && s.inAggregate {
+		return nil, sqlerr.New("UNSUPPORTED_FEATURE.LATERAL_COLUMN_ALIAS_IN_AGGREGATE_FUNC",
+			"an aggregate cannot read the alias `%s` of the same SELECT. Repeat its expression, or compute it in a subquery.", name)
+	}
 	renamed := *found // a column name shows the alias, not what it stands for
 	if found.Op == expr.OpCall {
+		if s.clause == selectClause {
+			name = "lateralAliasReference(" + name + ")"
+		}
 		renamed.Render = func([]string) string { return name }
 	}
 	return &renamed, nil

@@ -15,6 +15,7 @@ import (
 
 const (
 	selectClause     = "SELECT"
+	metricClause     = "an observed metric"
 	filterNotBoolean = "DATATYPE_MISMATCH.FILTER_NOT_BOOLEAN"
 )
 
@@ -78,7 +79,7 @@ func (a *analyzer) selectOver(input relation, query *ast.Select, order *ast.Sort
 	}
 	node := s.input.node
 	if query.GroupBy != nil || query.Having != nil || len(s.grouping.calls) > 0 {
-		if node, err = s.aggregateNode(list.places()); err != nil {
+		if node, err = s.aggregateNode(list.places(), len(list.items)); err != nil {
 			return relation{}, err
 		}
 		node.Pos = query.Pos
@@ -87,7 +88,9 @@ func (a *analyzer) selectOver(input relation, query *ast.Select, order *ast.Sort
 		node = plan.New(list.having, node)
 	}
 	for _, generate := range list.generators {
-		generate.Inputs = []*plan.Node{node}
+		if err := a.generateFrom(generate, node); err != nil {
+			return relation{}, err
+		}
 		node = generate
 	}
 	if list.sort != nil {
@@ -125,6 +128,9 @@ func (s *scope) selectList(query *ast.Select, order *ast.Sort) (*selectList, err
 		}
 	}
 	s.aliases = list.items
+	if err := checkStarPositions(query); err != nil {
+		return nil, err
+	}
 	if err := s.groupKeys(query.GroupBy, list.items); err != nil {
 		return nil, err
 	}
@@ -137,6 +143,11 @@ func (s *scope) selectList(query *ast.Select, order *ast.Sort) (*selectList, err
 		list.having = &plan.Filter{Conditions: conditions}
 	}
 	if order != nil {
+		if query.GroupBy == nil && query.Having == nil && len(s.grouping.calls) == 0 {
+			grouping := s.grouping
+			defer func() { s.grouping = grouping }()
+			s.grouping = nil // ORDER BY alone makes no aggregation
+		}
 		s.clause, s.preferAlias = "ORDER BY", func(*expr.Expr) bool { return true }
 		keys, err := s.sortKeys(order.Keys, list.items)
 		if err != nil {
@@ -163,7 +174,8 @@ func (s *scope) selectItem(list *selectList, selected ast.Expr) error {
 			return sqlerr.At(call.Pos, err)
 		}
 		list.generators = append(list.generators, generate)
-		list.items = append(list.items, relation{}.with(nil, generate.Own, "").items()...)
+		generated := relation{}.with(nil, generate.Own, "").items()
+		list.items, s.aliases = append(list.items, generated...), append(s.aliases, generated...)
 		return nil
 	}
 	if len(aliases) > 1 {
@@ -198,6 +210,15 @@ func ordinal(e ast.Expr, items []item, class string) (*expr.Expr, error) {
 		return nil, sqlerr.At(literal.Pos, sqlerr.New(class, "there is no selected column %d. Use a position from 1 to %d.", position, len(items)))
 	}
 	return items[position-1].value, nil
+}
+
+func checkStarPositions(query *ast.Select) error {
+	isStar := func(e ast.Expr) bool { _, ok := e.(*ast.Star); return ok }
+	isPosition := func(e ast.Expr) bool { literal, ok := e.(*ast.Literal); return ok && literal.Kind == ast.NumberLiteral }
+	if query.GroupBy != nil && slices.ContainsFunc(query.Items, isStar) && slices.ContainsFunc(query.GroupBy.Keys, isPosition) {
+		return sqlerr.New("STAR_GROUP_BY_POS", "GROUP BY cannot count positions in a SELECT that has `*`. Name the keys.")
+	}
+	return nil
 }
 
 func (a *analyzer) sort(order *ast.Sort, in *names) (relation, error) {

@@ -35,8 +35,6 @@ func (a *analyzer) setOperation(set *ast.SetOperation, in *names) (relation, err
 	switch {
 	case set.All:
 		return left, sqlerr.New("UNSUPPORTED_FEATURE", "INTERSECT ALL and EXCEPT ALL are not supported. Use a semi or anti join.")
-	case right.node.Streaming():
-		return left, sqlerr.New("", "INTERSECT and EXCEPT are not supported with a stream on the right. Use a join with a time bound.")
 	case set.Kind == ast.Except:
 		op.Kind = plan.AntiJoin
 	}
@@ -46,7 +44,11 @@ func (a *analyzer) setOperation(set *ast.SetOperation, in *names) (relation, err
 	if op.Conditions, err = a.sameRow(left.node.Output(), right.node.Output()); err != nil {
 		return left, err
 	}
-	return a.distinct(over(plan.New(op, left.node, right.node)))
+	result, err := a.distinct(over(plan.New(op, left.node, right.node)))
+	if err == nil {
+		result.node.Op.(*plan.Aggregate).SetOperation = true
+	}
+	return result, err
 }
 
 // alignedInputs gives the two inputs of a set operation the same columns and types.
@@ -170,8 +172,25 @@ func (a *analyzer) lateralView(view *ast.Generate, in *names) (relation, error) 
 	if err != nil {
 		return input, sqlerr.At(view.Call.Pos, err)
 	}
-	node.Inputs = []*plan.Node{s.input.node}
-	return input.with(node, node.Own, view.Name), nil
+	return input.with(node, node.Own, view.Name), a.generateFrom(node, s.input.node)
+}
+
+// generateFrom gives a generator its input. Like Spark, it first filters out the rows whose column is
+// empty, so they move no watermark and reach no state.
+func (a *analyzer) generateFrom(node, input *plan.Node) error {
+	node.Inputs = []*plan.Node{input}
+	op := node.Op.(*plan.Generate)
+	observable := input.Contains(func(n *plan.Node) bool { return plan.Is[*plan.Watermark](n) || n.Stateful(plan.Append) })
+	if !observable || op.Outer || op.Args[0].Op != expr.OpColumn || !slices.Contains([]string{"explode", "posexplode", "inline"}, op.Generator.Name) {
+		return nil
+	}
+	size, err := a.invoke("size", op.Args[0])
+	if err != nil {
+		return err
+	}
+	some, err := a.invoke(">", size, expr.Fixed(data.Int, int32(0)))
+	node.Inputs[0] = plan.New(&plan.Filter{Conditions: []*expr.Expr{some}}, input)
+	return err
 }
 
 // generate binds a generator, and returns its node without an input.

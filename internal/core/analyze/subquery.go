@@ -3,6 +3,7 @@ package analyze
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/sparkline/sparkline/engine/data"
 	"github.com/sparkline/sparkline/internal/core/ast"
@@ -55,7 +56,7 @@ type lookup struct {
 func (s *scope) subquery(b *bind.Binder, node *ast.Subquery) (*expr.Expr, error) {
 	switch node.Kind {
 	case ast.ExistsSubquery:
-		return s.exists(node, "exists()", nil)
+		return s.exists(node, "exists", nil)
 	case ast.InSubquery:
 		return s.inSubquery(b, node)
 	}
@@ -83,7 +84,7 @@ func (s *scope) subquery(b *bind.Binder, node *ast.Subquery) (*expr.Expr, error)
 		}
 		result = plan.Substitute(result, plan.Columns{{ID: id}}, []*expr.Expr{filled})
 	}
-	return s.subqueryExpr(l, plan.SingleJoin, nil, result, "scalarsubquery()"), nil
+	return s.subqueryExpr(l, plan.SingleJoin, nil, result, "scalarsubquery"), nil
 }
 
 // exists reports whether the subquery has a row that meets the conditions that where adds.
@@ -114,7 +115,7 @@ func (s *scope) inSubquery(b *bind.Binder, node *ast.Subquery) (*expr.Expr, erro
 		}
 	}
 	hasRow := func(test func(value, selected *expr.Expr) (*expr.Expr, error)) (*expr.Expr, error) {
-		return s.exists(node, "listquery()", func(l *lookup) error {
+		return s.exists(node, "listquery", func(l *lookup) error {
 			if len(l.values) != len(sought) {
 				return sqlerr.New("DATATYPE_MISMATCH.IN_SUBQUERY_LENGTH_MISMATCH", "IN has %d values on its left, and its subquery selects %d.", len(sought), len(l.values))
 			}
@@ -171,7 +172,7 @@ func (s *scope) subqueryExpr(l *lookup, kind plan.JoinKind, own plan.Columns, re
 	return &expr.Expr{
 		Name: plan.SubqueryCall, Detail: fmt.Sprint(len(s.subqueries)), Type: result.Type, Args: l.args, PerBatch: true,
 		Lazy:   func(c *expr.Compiler, args []*expr.Expr) expr.Evaluator { return subquery.Compile(c, args) },
-		Render: func([]string) string { return text },
+		Render: func(args []string) string { return text + "(" + strings.Join(args, ", ") + ")" },
 	}
 }
 
@@ -182,7 +183,7 @@ func (s *scope) lookup(node *ast.Subquery) (*lookup, error) {
 		return nil, err
 	}
 	if inner.node.Streaming() {
-		return nil, sqlerr.New("", "a subquery in an expression must read only static tables, and this reads a stream. Join the streams instead.")
+		return nil, sqlerr.New("INVALID_SUBQUERY_EXPRESSION.STREAMING_QUERY", "a subquery in an expression must read only static tables, and this reads a stream. Join the streams instead.")
 	}
 	l.rows, l.values = inner.node, values(inner.items())
 	for len(l.params) > 0 && plan.Is[*plan.Project](l.rows) {

@@ -2,6 +2,7 @@ package analyze
 
 import (
 	"strings"
+	"sync/atomic"
 
 	"github.com/sparkline/sparkline/engine/data"
 	"github.com/sparkline/sparkline/internal/core/ast"
@@ -27,11 +28,15 @@ func (a *analyzer) watermark(node *ast.Watermark, in *names) (relation, error) {
 		return input, err
 	}
 	if alias, ok := node.Column.(*ast.Alias); ok {
-		input = a.project(input.node, append(input.items(), item{name: alias.Names[0], value: time}))
-		time = input.columns[len(input.columns)-1].ref
+		input = a.project(input.node, append([]item{{name: alias.Names[0], value: time}}, input.items()...))
+		time = input.columns[0].ref
 	}
 	if time.Op != expr.OpColumn {
-		return input, sqlerr.New("", "a watermark needs a top-level column, and `%s` is not one. Select it under a name of its own first.", time)
+		class := "REQUIRES_EXPLICIT_NAME_IN_WATERMARK_CLAUSE"
+		if node.Delay == nil { // not the SQL clause
+			class = ""
+		}
+		return input, sqlerr.New(class, "a watermark needs a top-level column, and `%s` is not one. Select it under a name of its own first.", time)
 	}
 	if time.Type.Kind() != data.KindTimestamp && (!isWindowType(time.Type) || time.Type.Elem().Kind() != data.KindTimestamp) {
 		return input, sqlerr.New("EVENT_TIME_IS_NOT_ON_TIMESTAMP_TYPE",
@@ -40,7 +45,10 @@ func (a *analyzer) watermark(node *ast.Watermark, in *names) (relation, error) {
 	if !input.node.Streaming() {
 		return input, nil // as in Spark, a static table has no use for one
 	}
-	return input.under(&plan.Watermark{Time: time, DelayMs: delay, IdleTimeoutMs: node.IdleTimeoutMs, MaxFutureSkewMs: node.MaxFutureSkewMs}), nil
+	if a.newest[node] == nil {
+		a.newest[node] = new(atomic.Int64)
+	}
+	return input.under(&plan.Watermark{Newest: a.newest[node], Time: time, DelayMs: delay, IdleTimeoutMs: node.IdleTimeoutMs, MaxFutureSkewMs: node.MaxFutureSkewMs}), nil
 }
 
 // watermarkDelay returns the delay in milliseconds. A month counts as 31 days.

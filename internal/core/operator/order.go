@@ -97,7 +97,8 @@ func (l *limit) counter() (state.Store, state.Slot) {
 func (l *limit) BeginBatch(times Times) {
 	l.keyed.BeginBatch(times)
 	l.seen = 0
-	if store, slot := l.counter(); len(store.Value(slot)) > 0 {
+	if l.tables.Len() > 0 {
+		store, slot := l.counter()
 		l.seen, _ = cutInt64(store.Value(slot))
 	}
 }
@@ -125,10 +126,13 @@ func (l *limit) FinishTasks() (int, int64) { return 1, 1 }
 
 func (l *limit) Finisher(Link) func(int) error {
 	return func(int) error {
+		if l.seen == 0 {
+			return nil
+		}
 		store, slot := l.counter()
 		if count := appendInt64(nil, l.seen); !bytes.Equal(count, store.Value(slot)) {
 			store.SetValue(slot, 0, count)
-			l.updated.Store(min(1, l.seen))
+			l.updated.Store(1)
 		}
 		return nil
 	}

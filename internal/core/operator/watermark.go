@@ -38,6 +38,7 @@ func noTimes() timeStats { return timeStats{min: math.MaxInt64, max: math.MinInt
 
 func (w *Watermark) BeginBatch(times Times) {
 	w.batch, w.horizon, w.future = noTimes(), state.Never, 0
+	w.op.Newest.Store(math.MinInt64)
 	if w.op.MaxFutureSkewMs > 0 {
 		w.horizon = micros(times.Batch + w.op.MaxFutureSkewMs)
 	}
@@ -92,6 +93,9 @@ func (w *Watermark) measure(times eventTimes, rows int) {
 	all := &w.batch
 	all.rows, all.sum, all.min, all.max = all.rows+int64(rows), all.sum+seen.sum, min(all.min, seen.min), max(all.max, seen.max)
 	all.lateness.Merge(&seen.lateness)
+	for shared := w.op.Newest.Load(); shared < seen.max && !w.op.Newest.CompareAndSwap(shared, seen.max); {
+		shared = w.op.Newest.Load()
+	}
 	if !w.newest.Known || newest > w.newest.Value {
 		w.newest = reporter.Known(newest)
 	}
@@ -104,13 +108,15 @@ func (w *Watermark) Result() (reporter.EventTime, reporter.Optional[int64]) {
 	if w.op.MaxFutureSkewMs > 0 {
 		result.FutureRows = reporter.Known(w.future)
 	}
-	if seen.rows == 0 {
-		return result, reporter.Optional[int64]{}
-	}
 	millis := func(micros int64) int64 { return datetime.FloorDiv(micros, datetime.MicrosPerMilli) }
-	result.Min, result.Max = time.UnixMilli(millis(seen.min)), time.UnixMilli(millis(seen.max))
-	result.Avg = time.UnixMilli(millis(int64(math.Round(seen.sum / float64(seen.rows)))))
-	return result, reporter.Known(millis(seen.max) - w.op.DelayMs)
+	if seen.rows > 0 {
+		result.Min, result.Max = time.UnixMilli(millis(seen.min)), time.UnixMilli(millis(seen.max))
+		result.Avg = time.UnixMilli(millis(int64(math.Round(seen.sum / float64(seen.rows)))))
+	}
+	if newest := w.op.Newest.Load(); newest > math.MinInt64 {
+		return result, reporter.Known(millis(newest) - w.op.DelayMs)
+	}
+	return result, reporter.Optional[int64]{}
 }
 
 // eventTimes reads a timestamp column, or the ends of a column of windows. The zero value has no times.

@@ -85,7 +85,9 @@ func conditionBelow(n *plan.Node, condition *expr.Expr) *expr.Expr {
 		if len(condition.Columns()) > 0 && keys.Cover(condition) && !slices.ContainsFunc(values, isRandom) {
 			return plan.Substitute(condition, keys, values)
 		}
-	case *plan.Window, *plan.Generate, *plan.Expand, *plan.Sort:
+	case *plan.Window:
+		return belowWindow(n, op, condition)
+	case *plan.Generate, *plan.Expand, *plan.Sort:
 		if n.Input().Output().Cover(condition) {
 			return condition
 		}
@@ -158,11 +160,14 @@ func neverNull(condition *expr.Expr) []*expr.Expr {
 	return strictColumns(condition)
 }
 
+// opaqueToSpark are the strict functions from which Spark infers nothing about their arguments.
+var opaqueToSpark = []string{"unix_timestamp", "to_unix_timestamp", "to_timestamp"}
+
 func strictColumns(e *expr.Expr) (columns []*expr.Expr) {
 	if e.Op == expr.OpColumn {
 		return []*expr.Expr{e}
 	}
-	if e.Strict {
+	if e.Strict && !slices.Contains(opaqueToSpark, e.Name) {
 		for _, arg := range e.Args {
 			columns = append(columns, strictColumns(arg)...)
 		}

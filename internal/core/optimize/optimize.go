@@ -13,8 +13,9 @@ import (
 // isNotNull binds IS NOT NULL.
 func Plan(root *plan.Node, isNotNull func(*expr.Expr) *expr.Expr) *plan.Node {
 	fold(root)
-	root = pushFilters(root, nil)
+	root = reorderJoins(pushFilters(root, nil))
 	root = pushFilters(inferFilters(root, isNotNull), nil)
+	dropImpliedChecks(root)
 	return mergeProjects(keepOnly(root, root.Output().IDs()))
 }
 

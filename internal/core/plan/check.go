@@ -24,11 +24,13 @@ func (n *Node) Stateful(mode string) bool {
 
 func isStreamingAggregate(n *Node) bool { return Is[*Aggregate](n) && n.Streaming() }
 
-// CheckUnsupported is Spark's unsupported-operation check, on an analysed plan.
+// isGroupBy reports whether the node is a streaming aggregation that the query spells out.
+func isGroupBy(n *Node) bool { return isStreamingAggregate(n) && !n.Op.(*Aggregate).SetOperation }
+
+// CheckUnsupported is Spark's unsupported-operation check, on an analysed plan. It finds faults in Spark's order.
 func CheckUnsupported(root *Node, mode string, allowLateChains bool) error {
-	if mode == Complete && !root.Contains(isStreamingAggregate) {
-		return sqlerr.New(unsupportedInMode,
-			"complete mode needs a streaming aggregation, and this query has none. Use append mode, or add a GROUP BY.")
+	if err := checkMode(root, mode); err != nil {
+		return err
 	}
 	return root.Walk(func(n *Node) error {
 		if !n.Streaming() {
@@ -45,6 +47,40 @@ func CheckUnsupported(root *Node, mode string, allowLateChains bool) error {
 		}
 		return nil
 	})
+}
+
+// checkMode refuses an output mode that the query's aggregations do not allow.
+func checkMode(root *Node, mode string) error {
+	if mode == Complete && !root.Contains(isGroupBy) {
+		return sqlerr.New(unsupportedInMode,
+			"complete mode needs a streaming aggregation, and this query has none. Use append mode, or add a GROUP BY.")
+	}
+	return root.Walk(func(n *Node) error {
+		switch {
+		case !isGroupBy(n):
+		case mode == Append && EventTimeKey(n) < 0:
+			return sqlerr.At(n.Pos, errNoEventTimeKey(unsupportedInMode))
+		case mode == Update && n.Op.(*Aggregate).Session != NoSession:
+			return sqlerr.At(n.Pos, errSessionUpdate())
+		}
+		return nil
+	})
+}
+
+func errNoEventTimeKey(class string) error {
+	return sqlerr.New(class, "append mode writes a group only when the watermark has passed it, and no "+
+		"key of this aggregation (or DISTINCT, UNION or EXCEPT) is a watermarked event time. Set a watermark and group by "+
+		"that column or a window of it, or use update or complete mode.")
+}
+
+func errSessionUpdate() error {
+	return sqlerr.New(unsupportedInMode, "update mode is not supported for session windows, since sessions merge. "+
+		"Use append or complete mode.")
+}
+
+// sortable reports whether n has a GROUP BY that Spark's check of a sort can see.
+func sortable(n *Node) bool {
+	return !n.Common && (isGroupBy(n) && !n.Op.(*Aggregate).Distinct || slices.ContainsFunc(n.Inputs, sortable))
 }
 
 func dropsLateRows(n *Node) bool {
@@ -71,10 +107,11 @@ func EventTimeKey(n *Node) int {
 func checkNode(n *Node, mode string) error {
 	switch op := n.Op.(type) {
 	case *Aggregate:
-		if mode == Append && EventTimeKey(n) < 0 {
-			return sqlerr.New(unsupportedInMode, "append mode writes a group only when the watermark has passed it, and no "+
-				"key of this aggregation (or DISTINCT, or UNION) is a watermarked event time. Set a watermark and group by "+
-				"that column or a window of it, or use update or complete mode.")
+		if join, ok := n.Input().Op.(*Join); ok && op.SetOperation && join.Kind == SemiJoin {
+			return sqlerr.New("", "INTERSECT is not supported on a stream. Use a semi join.")
+		}
+		if op.SetOperation && mode == Append && EventTimeKey(n) < 0 && !n.Input().Inputs[1].Streaming() {
+			return errNoEventTimeKey("UNSUPPORTED_STREAMING_OPERATOR_WITHOUT_WATERMARK")
 		}
 		if slices.ContainsFunc(op.Calls, func(call *Call) bool { return call.Distinct }) {
 			return sqlerr.New("", "a DISTINCT aggregate is not supported on a stream. Use approx_count_distinct, or "+
@@ -87,9 +124,9 @@ func checkNode(n *Node, mode string) error {
 			return sqlerr.New("", "a union of a stream and a static table is not supported. Read both as streams.")
 		}
 	case *Sort:
-		if mode != Complete || !n.Contains(isStreamingAggregate) {
-			return sqlerr.New("", "a stream can be sorted only after an aggregation in complete mode. Remove the "+
-				"ORDER BY, or aggregate and use complete mode.")
+		if mode != Complete || !sortable(n.Input()) {
+			return sqlerr.New("", "a stream can be sorted only in complete mode, after a GROUP BY that is not inside WITH. "+
+				"Remove the ORDER BY, or aggregate in this query, a subquery or a view, and use complete mode.")
 		}
 	case *Limit:
 		if op.Offset > 0 || op.Count == math.MaxInt64 {
@@ -103,17 +140,14 @@ func checkNode(n *Node, mode string) error {
 }
 
 func checkStreamJoin(n *Node, op *Join, mode string) error {
-	if !n.Stateful(mode) {
-		return nil
+	if err := checkJoinSides(n, op.Kind); err != nil || !n.Stateful(mode) {
+		return err
 	}
 	if mode != Append {
 		return sqlerr.New("", "a join of two streams is supported only in append mode, not in %s mode. Use append mode.", mode)
 	}
-	preserved := 0
-	if op.Kind == RightJoin {
-		preserved = 1
-	}
-	if op.Kind != InnerJoin && op.Kind != AntiJoin && JoinEviction(n)[preserved].Time == nil {
+	bounded := boundedInputs(n)
+	if expires := op.Kind != RightJoin && bounded[0] || op.Kind.Pads(1) && bounded[1]; op.Kind != InnerJoin && !expires {
 		return sqlerr.New("", "a %s join of two streams must know when a row can match no more. Set a watermark on both "+
 			"inputs and bound their event times in the condition, as in `r.ts BETWEEN l.ts AND l.ts + INTERVAL 1 HOUR`, "+
 			"or join on the event time or its window.", op.Kind)
@@ -139,8 +173,7 @@ func checkRunnableNode(n *Node, mode string) error {
 		}
 	case *Aggregate:
 		if op.Session != NoSession && mode == Update {
-			return sqlerr.New(unsupportedInMode, "update mode is not supported for session windows, since sessions merge. "+
-				"Use append or complete mode.")
+			return errSessionUpdate()
 		}
 		if op.Session != NoSession && len(op.Keys) == 1 {
 			return sqlerr.New("", "a session window on a stream needs another grouping key. Add one, such as the user.")
@@ -159,8 +192,8 @@ func checkRunnableNode(n *Node, mode string) error {
 		}
 		return checkOneEventTime(n.Input().Output())
 	case *Join:
-		if !n.Stateful(mode) {
-			return nil
+		if err := checkJoinSides(n, op.Kind); err != nil || !n.Stateful(mode) {
+			return err
 		}
 		if len(SplitJoin(n).NullSafe) == 0 {
 			return sqlerr.New("", "a join of two streams needs an equality between them. Add one to the condition.")
@@ -173,8 +206,9 @@ func checkRunnableNode(n *Node, mode string) error {
 	return nil
 }
 
-// CheckJoinSides refuses the joins whose result a later batch could prove wrong.
-func CheckJoinSides(kind JoinKind, leftStreams, rightStreams bool) error {
+// checkJoinSides refuses the joins whose result a later batch could prove wrong.
+func checkJoinSides(n *Node, kind JoinKind) error {
+	leftStreams, rightStreams := n.Inputs[0].Streaming(), n.Inputs[1].Streaming()
 	switch {
 	case kind == AntiJoin && rightStreams:
 		return sqlerr.New("", "an anti join or EXCEPT with a stream on the right is not supported. Use a left outer join "+

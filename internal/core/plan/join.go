@@ -115,6 +115,25 @@ func JoinEviction(n *Node) (evictions [2]Eviction) {
 	return evictions
 }
 
+// boundedInputs reports for each input whether the condition says when its rows can match no more.
+// As in Spark, that takes a watermark only on the other input, although without one of its own no row is evicted.
+func boundedInputs(n *Node) (bounded [2]bool) {
+	for side, eviction := range JoinEviction(n) {
+		bounded[side] = eviction.Time != nil
+		other := n.Inputs[1-side].Output()
+		if other.EventTime() < 0 {
+			continue
+		}
+		for _, condition := range SplitJoin(n).Rest {
+			for _, own := range condition.Columns() {
+				_, ok := lowerBound(condition, own.Column, other[other.EventTime()].ID)
+				bounded[side] = bounded[side] || ok
+			}
+		}
+	}
+	return bounded
+}
+
 // lowerBound reads a comparison as other + constant < own.
 func lowerBound(condition *expr.Expr, own, other expr.ColumnID) (timeBound, bool) {
 	smaller := 0
@@ -161,7 +180,7 @@ func (s *linearSum) add(e *expr.Expr, sign int64) bool {
 		return e.Type.Kind() == data.KindTimestamp
 	case e.Name == "+" && len(e.Args) == 2:
 		return s.add(e.Args[0], sign) && s.add(e.Args[1], sign)
-	case e.Name == "-" && len(e.Args) == 2:
+	case e.Name == "-" && len(e.Args) == 2 && e.Args[1].Type.Kind() != data.KindTimestamp: // Spark reads no difference of times
 		return s.add(e.Args[0], sign) && s.add(e.Args[1], -sign)
 	case e.Name == "cast" && slices.Contains([]data.Kind{data.KindTimestamp, data.KindBigInt, data.KindDayTimeInterval}, e.Type.Kind()):
 		return s.add(e.Args[0], sign)

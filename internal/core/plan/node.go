@@ -107,6 +107,8 @@ type Node struct {
 	// Own lists the columns that the operator makes; each Op says what they are.
 	Own Columns
 	Pos sqlerr.Pos
+	// Common marks the top of a common table expression.
+	Common bool
 }
 
 // New returns a node that makes no columns.

@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"sync/atomic"
+
 	"github.com/sparkline/sparkline/internal/core/aggregate"
 	"github.com/sparkline/sparkline/internal/core/ast"
 	"github.com/sparkline/sparkline/internal/core/expr"
@@ -25,6 +27,8 @@ type Filter struct{ Conditions []*expr.Expr }
 
 // Watermark makes the column Time the event time.
 type Watermark struct {
+	// Newest is the batch's greatest event time. The uses of one view share it, and so have one watermark.
+	Newest  *atomic.Int64
 	Time    *expr.Expr
 	DelayMs int64
 	// IdleTimeoutMs and MaxFutureSkewMs are 0 for a guard that is off.
@@ -62,6 +66,8 @@ type Aggregate struct {
 	Calls []*Call
 	// Session is the position of the key that is a session window, or NoSession.
 	Session int
+	// Distinct marks SQL's DISTINCT and UNION, and SetOperation an INTERSECT or EXCEPT, whose input is a join.
+	Distinct, SetOperation bool
 }
 
 const NoSession = -1
