@@ -55,6 +55,11 @@ func overview() board {
 				targets: one(maxBy("query", selected(catalog.BatchID)), "{{query}}"),
 			},
 			{
+				title: "Findings", width: 24, height: 5, unit: unitCount,
+				shows: "The faults that the diagnosis sees, by kind.", bad: "any line above zero. `runner why` gives its evidence and the next step.",
+				targets: one(maxBy("query, kind", selected(catalog.Findings)), "{{query}} {{kind}}"),
+			},
+			{
 				title: "Throughput", unit: unitRowRate, linkTo: uidIO,
 				shows: "Rows read and written each second.", bad: "input falls to zero, or rows come in and none ever go out.",
 				targets: []target{

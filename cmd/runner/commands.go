@@ -4,10 +4,12 @@ import (
 	"context"
 	"fmt"
 	"runtime"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/sparkline/sparkline/internal/app/demo"
+	"github.com/sparkline/sparkline/internal/app/diagnosis"
 	"github.com/sparkline/sparkline/internal/app/runner"
 )
 
@@ -25,6 +27,7 @@ func execute(ctx context.Context, args []string, settings runner.Settings) int {
 	addLogFlags(root, &settings)
 	root.AddCommand(runCommand(&settings), demoCommand(&settings), validateCommand(&settings), explainCommand(&settings), versionCommand(&settings))
 	root.AddCommand(previewCommand(&settings), checkpointCommand(&settings), stateCommand(&settings))
+	root.AddCommand(whyCommand(&settings))
 	root.SetArgs(args)
 	root.SetOut(settings.Stdout)
 	root.SetErr(settings.Stderr)
@@ -59,6 +62,7 @@ Exit status: 0 done or stopped, 1 a query failed while running, 2 refused before
 }
 
 func demoCommand(settings *runner.Settings) *cobra.Command {
+	var fault diagnosis.Kind
 	command := &cobra.Command{
 		Use:   "demo",
 		Short: "Run a windowed query over made-up orders, and show it on the page",
@@ -66,9 +70,11 @@ func demoCommand(settings *runner.Settings) *cobra.Command {
 late rows and malformed rows, until stopped. It needs no file, server or network.`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			return runner.Run(command.Context(), *settings, demo.Workload())
+			return runner.Run(command.Context(), *settings, demo.Workload(command.Context(), fault))
 		},
 	}
+	command.Flags().Var(&choice{words: demo.Faults(), apply: func(word string) { fault = diagnosis.Kind(word) }},
+		"fault", "stage a fault of this `kind`: "+strings.Join(demo.Faults(), ", "))
 	addRunFlags(command, settings)
 	return command
 }

@@ -28,6 +28,7 @@ func newFamilies() *families {
 	}
 	for _, m := range catalog.Metrics() {
 		switch m.Name {
+		case catalog.Findings: // the runner's diagnosis collects it
 		case catalog.EventLateness:
 			f.latenessBounds = m.Buckets
 			fallthrough

@@ -94,7 +94,7 @@ func TestBatchesFeedEveryMetric(t *testing.T) {
 		"event_lateness_seconds orders": 8,
 	})
 	families, _ := registry.Gather()
-	if len(families) != len(catalog.Metrics()) {
+	if len(families) != len(catalog.Metrics())-1 { // all but catalog.Findings
 		t.Errorf("%d families, but the catalogue has %d", len(families), len(catalog.Metrics()))
 	}
 	if problems, err := promlint.NewWithMetricFamilies(families).Lint(); err != nil || len(problems) > 0 {

@@ -1,11 +1,14 @@
 // Package demo is a workload that needs no file, server or network: a made-up shop's
-// orders, and a windowed query over them.
+// orders, and a windowed query over them. It can stage the faults that the diagnosis finds.
 package demo
 
 import (
+	"cmp"
+	"context"
 	"time"
 
 	"github.com/sparkline/sparkline/engine"
+	"github.com/sparkline/sparkline/internal/app/diagnosis"
 	"github.com/sparkline/sparkline/internal/app/runner"
 )
 
@@ -20,17 +23,20 @@ WHERE status <> 'cancelled'
 GROUP BY window(placed_at, '10 seconds'), country, category`
 )
 
-// Workload returns the demo. It runs until it is stopped, and then removes its checkpoint.
-func Workload() runner.Workload {
-	return runner.Workload{Conf: map[string]string{"spark.sql.session.timeZone": "UTC"}, Prepare: prepare}
+// Workload returns the demo, with one of Faults unless fault is empty. It runs until it is
+// stopped, and then removes its checkpoint. The end of ctx frees a sink that the fault holds up.
+func Workload(ctx context.Context, fault diagnosis.Kind) runner.Workload {
+	return runner.Workload{
+		Conf:    map[string]string{"spark.sql.session.timeZone": "UTC"},
+		Prepare: func(session *engine.Session) ([]runner.Job, error) { return prepare(ctx, session, fault) },
+	}
 }
 
-func prepare(session *engine.Session) ([]runner.Job, error) {
-	orders := session.ReadStream().Name("orders").From(source{}).WithWatermark("placed_at", watermarkDelay)
-	if err := orders.CreateOrReplaceTempView("orders"); err != nil {
+func prepare(ctx context.Context, session *engine.Session, fault diagnosis.Kind) ([]runner.Job, error) {
+	if err := orders(session, fault).CreateOrReplaceTempView("orders"); err != nil {
 		return nil, err
 	}
-	writer := session.SQL(revenueSQL).WriteStream().QueryName("revenue").
-		OutputMode(engine.Update).Trigger(engine.ProcessingTime(time.Second)).Format("noop")
-	return []runner.Job{{Writer: writer}}, nil
+	writer := session.SQL(cmp.Or(faultySQL[fault], revenueSQL)).WriteStream().QueryName("revenue").
+		OutputMode(engine.Update).Trigger(engine.ProcessingTime(time.Second))
+	return []runner.Job{{Writer: withSink(ctx, writer, fault)}}, nil
 }

@@ -76,9 +76,9 @@ func (b *batches) TriggerFinished(_ *reporter.Query, t reporter.Trigger) { b.all
 func TestABurstBuildsLagThatDrains(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var seen batches
-		session := engine.NewSession(engine.WithConf(Workload().Conf), engine.WithFormats(noop.Format()),
+		session := engine.NewSession(engine.WithConf(Workload(t.Context(), "").Conf), engine.WithFormats(noop.Format()),
 			engine.WithObservers(&seen), engine.WithLogger(slog.New(slog.DiscardHandler)))
-		jobs, err := Workload().Prepare(session)
+		jobs, err := Workload(t.Context(), "").Prepare(session)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -5,6 +5,8 @@ import (
 	"math"
 	"math/rand/v2"
 	"time"
+
+	"github.com/sparkline/sparkline/internal/app/diagnosis"
 )
 
 const (
@@ -39,6 +41,7 @@ type shop struct {
 	random *rand.Rand
 	opened time.Time
 	orders int64
+	fault  diagnosis.Kind
 }
 
 // delivery is the orders that arrive together.
@@ -49,8 +52,8 @@ type delivery struct {
 	from, to int64
 }
 
-func newShop(now time.Time) *shop {
-	return &shop{random: rand.New(rand.NewPCG(uint64(now.UnixNano()), 0)), opened: now}
+func newShop(now time.Time, fault diagnosis.Kind) *shop {
+	return &shop{random: rand.New(rand.NewPCG(uint64(now.UnixNano()), 0)), opened: now, fault: fault}
 }
 
 func (s *shop) deliver(now time.Time) delivery {
@@ -80,13 +83,22 @@ func (s *shop) appendOrder(text []byte, now time.Time) []byte {
 	if s.random.Float64() < cancelledShare {
 		status = "cancelled"
 	}
-	broken := s.random.Float64() / malformedShare
+	broken := s.random.Float64() / s.share(diagnosis.MalformedRows, malformedShare)
 	if broken < 0.5 {
 		price = `"on request"`
 	}
-	text = fmt.Appendf(text, `{"id":%d,"customer":"c%05d","country":%q,"category":%q,"quantity":%d,"price":%s,"status":%q,"placed_at":%q}`,
-		s.orders, s.skewed(50000), countries[s.skewed(len(countries))], category.name, 1+s.skewed(5), price, status,
-		now.Add(-s.transit()).UTC().Format("2006-01-02T15:04:05.000Z"))
+	customer, timeField, placed := s.skewed(50000), "placed_at", now.Add(-s.transit())
+	switch {
+	case s.fault == diagnosis.HotKey && s.random.Float64() < robotShare:
+		customer = 0
+	case s.fault == diagnosis.SchemaMismatch:
+		timeField = "placedAt"
+	case s.fault == diagnosis.FutureTimestamp && now.Sub(s.opened) > faultsBegin && broken >= 1 && status == "paid":
+		placed, s.fault = now.AddDate(1, 0, 0), "" // one is enough
+	}
+	text = fmt.Appendf(text, `{"id":%d,"customer":"c%05d","country":%q,"category":%q,"quantity":%d,"price":%s,"status":%q,%q:%q}`,
+		s.orders, customer, countries[s.skewed(len(countries))], category.name, 1+s.skewed(5), price, status,
+		timeField, placed.UTC().Format("2006-01-02T15:04:05.000Z"))
 	if broken >= 0.5 && broken < 1 {
 		text = text[:len(text)-1-s.random.IntN(60)]
 	}
@@ -96,10 +108,10 @@ func (s *shop) appendOrder(text []byte, now time.Time) []byte {
 // transit is how long an order took to arrive: mostly moments, and rarely far longer than the watermark's delay.
 func (s *shop) transit() time.Duration {
 	seconds := 0.15 * s.random.ExpFloat64()
-	switch luck := s.random.Float64(); {
-	case luck < lateShare:
+	switch luck, late := s.random.Float64(), s.share(diagnosis.LateRows, lateShare); {
+	case luck < late:
 		seconds = 30 + 90*s.random.Float64()
-	case luck < lateShare+delayedShare:
+	case luck < late+delayedShare:
 		seconds = 1 + 7*s.random.Float64()
 	}
 	return time.Duration(seconds * float64(time.Second))

@@ -12,6 +12,7 @@ import (
 
 	"github.com/sparkline/sparkline/engine/connector"
 	"github.com/sparkline/sparkline/engine/data"
+	"github.com/sparkline/sparkline/internal/app/diagnosis"
 	"github.com/sparkline/sparkline/internal/core/chunkio"
 	"github.com/sparkline/sparkline/internal/core/format"
 	"github.com/sparkline/sparkline/internal/core/format/jsonfmt"
@@ -40,17 +41,17 @@ var orderSchema = data.Schema{
 
 // source is the shop's queue of orders. An offset counts orders. The queue is in memory,
 // so it serves only a query with a temporary checkpoint.
-type source struct{}
+type source struct{ fault diagnosis.Kind }
 
 func (source) Schema() data.Schema { return orderSchema }
 
-func (source) Open(_ context.Context, run connector.SourceRun) (connector.Stream, error) {
+func (from source) Open(_ context.Context, run connector.SourceRun) (connector.Stream, error) {
 	reader, err := jsonfmt.NewReader(orderSchema, options.New(map[string]string{"mode": string(format.DropMalformed)}), time.UTC)
 	if err != nil {
 		return nil, err
 	}
 	s := &stream{reader: reader, now: run.Now, closed: make(chan struct{})}
-	shop := newShop(s.now())
+	shop := newShop(s.now(), from.fault)
 	s.queue = []delivery{shop.deliver(s.now())}
 	s.producer.Go(func() { s.produce(shop) })
 	return s, nil
@@ -74,6 +75,9 @@ func (s *stream) produce(shop *shop) {
 		case <-s.closed:
 			return
 		case <-ticker.C:
+		}
+		if shop.fault == diagnosis.IdleInput && s.now().Sub(shop.opened) > faultsBegin {
+			return
 		}
 		if len(s.waiting()) < maxBacklog {
 			next := shop.deliver(s.now())

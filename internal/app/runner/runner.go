@@ -110,7 +110,7 @@ func Run(ctx context.Context, settings Settings, workload Workload) (err error) 
 	}
 
 	supervisor := newSupervisor(jobs, logger)
-	stopServing, err := serve(settings, logger, telemetry.registry, history, supervisor)
+	stopServing, err := serve(settings, logger, telemetry, history, supervisor)
 	if err != nil {
 		return err
 	}

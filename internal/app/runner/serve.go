@@ -4,13 +4,11 @@ import (
 	"errors"
 	"log/slog"
 
-	"github.com/prometheus/client_golang/prometheus"
-
 	"github.com/sparkline/sparkline/internal/app/server"
 )
 
 // serve starts the HTTP server over the supervisor's queries, unless it is off.
-func serve(settings Settings, logger *slog.Logger, metrics prometheus.Gatherer, history *server.History, jobs *supervisor) (stop func(), err error) {
+func serve(settings Settings, logger *slog.Logger, telemetry *telemetry, history *server.History, jobs *supervisor) (stop func(), err error) {
 	if settings.Listen == ListenOff {
 		if settings.Server != (server.Options{}) {
 			return nil, errors.New("--pprof and --web.config.file need the HTTP server, and --listen is off. Give --listen an address, or leave them out")
@@ -19,7 +17,7 @@ func serve(settings Settings, logger *slog.Logger, metrics prometheus.Gatherer, 
 	}
 	running, err := server.Start(server.Config{
 		Options: settings.Server, Listen: settings.Listen, Version: settings.Version,
-		Logger: logger, Gatherer: metrics, History: history, Ready: jobs.ready,
+		Logger: logger, Gatherer: telemetry.registry, Doctor: &telemetry.doctor, History: history, Ready: jobs.ready,
 		Queries: func() (queries []server.Query) {
 			for _, query := range jobs.queries() {
 				queries = append(queries, query)

@@ -11,6 +11,7 @@ import (
 	"github.com/sparkline/sparkline/exporters/jsonl"
 	"github.com/sparkline/sparkline/exporters/otel"
 	"github.com/sparkline/sparkline/exporters/prom"
+	"github.com/sparkline/sparkline/internal/app/diagnosis"
 	"github.com/sparkline/sparkline/reporter"
 )
 
@@ -19,6 +20,7 @@ type telemetry struct {
 	logger   *slog.Logger
 	registry *prometheus.Registry
 	metrics  reporter.Observer
+	doctor   diagnosis.Doctor
 	otel     *otel.Telemetry
 
 	// progress stands in for the log, which is opened only once the queries are known to be valid.
@@ -29,7 +31,7 @@ type telemetry struct {
 func startTelemetry(ctx context.Context, settings Settings, logger *slog.Logger) (t *telemetry, err error) {
 	t = &telemetry{logger: logger, registry: prometheus.NewRegistry()}
 	t.progress.Observer = reporter.NopObserver{}
-	t.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	t.registry.MustRegister(&t.doctor, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	if t.metrics, err = prom.New(t.registry, prom.Options{}); err != nil {
 		return nil, err
 	}
@@ -41,7 +43,7 @@ func startTelemetry(ctx context.Context, settings Settings, logger *slog.Logger)
 }
 
 func (t *telemetry) observers() []reporter.Observer {
-	return []reporter.Observer{t.metrics, otel.NewObserver(t.otel.TracerProvider()), &t.progress}
+	return []reporter.Observer{t.metrics, &t.doctor, otel.NewObserver(t.otel.TracerProvider()), &t.progress}
 }
 
 func (t *telemetry) openProgressLog(path string) (err error) {

@@ -14,7 +14,7 @@ import (
 
 const (
 	queriesPath = "/api/v1/queries"
-	routeHelp   = "There is no such route. Use " + queriesPath + ", and below it /QUERY, then /progress, /plan, /batches or /batches/ID."
+	routeHelp   = "There is no such route. Use " + queriesPath + ", and below it /QUERY, then /diagnosis, /progress, /plan, /batches or /batches/ID."
 )
 
 // api serves everything under /api/.
@@ -50,6 +50,8 @@ func (a api) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	switch id, isBatch := strings.CutPrefix(route, "batches/"); {
 	case route == "":
 		respond(w, http.StatusOK, viewQuery(query, snapshot, past, time.Now()))
+	case route == "diagnosis":
+		respond(w, http.StatusOK, a.Doctor.Diagnose(&snapshot.Query))
 	case route == "progress":
 		respond(w, http.StatusOK, list(query.RecentProgress()))
 	case route == "plan":
@@ -97,7 +99,7 @@ func serveBatch(w http.ResponseWriter, past past, id, runID string) {
 		refuse(w, http.StatusNotFound, fmt.Sprintf("Batch %d has not finished, or is no longer among the last %d.", batchID, keptBatches))
 		return
 	}
-	respond(w, http.StatusOK, traceView{batchView: viewBatch(b), Spans: spansOf(b), Progress: b.Progress})
+	respond(w, http.StatusOK, traceView{batchView: viewBatch(b), Spans: spansOf(b), Ledger: viewLedger(b), Progress: b.Progress})
 }
 
 func refuse(w http.ResponseWriter, status int, message string) {

@@ -15,6 +15,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/exporter-toolkit/web"
 
+	"github.com/sparkline/sparkline/internal/app/diagnosis"
 	"github.com/sparkline/sparkline/reporter"
 )
 
@@ -48,8 +49,9 @@ type Config struct {
 	Version  string
 	Logger   *slog.Logger
 	Gatherer prometheus.Gatherer
-	// History must be among the observers of the queries.
+	// History and Doctor must be among the observers of the queries.
 	History *History
+	Doctor  *diagnosis.Doctor
 	// Queries returns the latest run of each query.
 	Queries func() []Query
 	Ready   func() bool

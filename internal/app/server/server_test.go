@@ -22,6 +22,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/sparkline/sparkline/exporters/prom"
+	"github.com/sparkline/sparkline/internal/app/diagnosis"
 	"github.com/sparkline/sparkline/reporter"
 )
 
@@ -43,10 +44,10 @@ func newFixture(t *testing.T) *fixture {
 		t.Fatal(err)
 	}
 	f.config = Config{
-		Listen: "127.0.0.1:0", Logger: slog.New(slog.DiscardHandler), Gatherer: registry, History: new(History),
+		Listen: "127.0.0.1:0", Logger: slog.New(slog.DiscardHandler), Gatherer: registry, History: new(History), Doctor: new(diagnosis.Doctor),
 		Queries: func() []Query { return f.queries }, Ready: func() bool { return f.ready },
 	}
-	f.observers = []reporter.Observer{metrics, f.config.History}
+	f.observers = []reporter.Observer{metrics, f.config.History, f.config.Doctor}
 	return f
 }
 

@@ -22,14 +22,36 @@ type operatorView struct {
 }
 
 type workView struct {
-	RowsIn  count                      `json:"rowsIn"`
-	RowsOut count                      `json:"rowsOut"`
-	BusyMs  reporter.Optional[float64] `json:"busyMs"`
+	RowsIn  count                              `json:"rowsIn"`
+	RowsOut count                              `json:"rowsOut"`
+	BusyMs  reporter.Optional[float64]         `json:"busyMs"`
+	Ledger  reporter.Optional[reporter.Ledger] `json:"ledger"`
 }
 
 func (w *workView) add(op reporter.Operator) {
 	w.RowsIn, w.RowsOut = plus(w.RowsIn, op.RowsIn), plus(w.RowsOut, op.RowsOut)
 	w.BusyMs = plus(w.BusyMs, reporter.Known(milliseconds(op.Busy)))
+	if op.Ledger.Known {
+		w.Ledger.Known = true
+		w.Ledger.Value.Merge(op.Ledger.Value)
+	}
+}
+
+// ledgerView is one operator's line in a batch's ledger.
+type ledgerView struct {
+	Ordinal int    `json:"ordinal"`
+	Name    string `json:"name"`
+	reporter.Ledger
+}
+
+func viewLedger(b *batch) []ledgerView {
+	views := []ledgerView{}
+	for _, op := range b.Operators {
+		if op.Ledger.Known {
+			views = append(views, ledgerView{op.Ordinal, op.Name, op.Ledger.Value})
+		}
+	}
+	return views
 }
 
 func viewPlan(plan []reporter.PlanNode, batches []*batch) planView {

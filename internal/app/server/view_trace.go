@@ -16,7 +16,8 @@ import (
 
 type traceView struct {
 	batchView
-	Spans []spanView `json:"spans"`
+	Spans  []spanView   `json:"spans"`
+	Ledger []ledgerView `json:"ledger"`
 	// Progress is null for a batch that failed.
 	Progress *reporter.StreamingQueryProgress `json:"progress"`
 }

@@ -1,6 +1,8 @@
 // Polls the API, keeps the page's state and handles input. The other modules only draw.
 import { batchView } from "./batch.js";
+import { diagnosisView } from "./diagnosis.js";
 import { byId, show } from "./dom.js";
+import { ledgerView } from "./ledger.js";
 import { label, sameBatch } from "./model.js";
 import { noticesView } from "./notices.js";
 import { phasesView } from "./phases.js";
@@ -19,6 +21,7 @@ const state = {
   query: null,
   batches: [],
   plan: null,
+  diagnosis: null,
   trace: null, // of the pinned batch, else of the latest
   pinned: null, // {batchId, runId}
   hovered: null,
@@ -78,10 +81,10 @@ const refresh = () =>
     const query = list.queries.find((q) => label(q) === address().get("query")) ??
       list.queries.find((q) => q.id === state.query?.id) ?? list.queries.find((q) => q.state === "failed") ?? list.queries[0];
     if (!query) return { list, query: null, batches: [] };
-    const [batches, plan] = await Promise.all([get(`/${query.id}/batches`), get(`/${query.id}/plan`)]);
+    const [batches, plan, diagnosis] = await Promise.all(["batches", "plan", "diagnosis"].map((route) => get(`/${query.id}/${route}`)));
     const pinned = pinnedInAddress();
     const trace = sameBatch(state.trace, pinned) ? state.trace : await loadTrace(query, keptOf(batches, pinned));
-    return { list, query, batches, plan, pinned, trace, ...(query.id !== state.query?.id && { hovered: null }) };
+    return { list, query, batches, plan, diagnosis, pinned, trace, ...(query.id !== state.query?.id && { hovered: null }) };
   });
 
 function pin(batch) {
@@ -105,8 +108,10 @@ function draw() {
   if (!state.hovered) frameBatches();
   byId("batch").hidden = byId("trends").hidden = state.batches.length === 0;
   show(byId("summary"), summaryView(state));
+  show(byId("diagnosis"), diagnosisView(state));
   show(byId("phases"), phasesView(state));
   show(byId("batch"), batchView(state));
+  show(byId("ledger"), ledgerView(state));
   show(byId("trends"), trendsView(state));
   show(byId("plan"), planView(state));
 }

@@ -1,0 +1,182 @@
+package diagnosis
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sparkline/sparkline/internal/core/sqlerr"
+	"github.com/sparkline/sparkline/reporter"
+)
+
+const (
+	// A path may match nothing for this long: less if something there is passed over, more if it is merely empty.
+	passedOverGrace, emptyGrace = 5 * time.Second, 30 * time.Second
+	// A column must be NULL in this many rows in a row: fewer if something else points to a mistake.
+	suspectNulls, plainNulls = 20, 1000
+)
+
+// source follows one source's records and backlog.
+type source struct {
+	name      string
+	unmatched *reporter.Unmatched
+	nulls     *reporter.Nulls // of the last batch that had rows
+	nullRows  map[string]int64
+	rows      int64
+	backlog   backlog
+}
+
+func (s *source) record(t *reporter.Trigger, report *reporter.Source, interval time.Duration) {
+	s.name, s.unmatched = report.Name, report.Unmatched
+	s.backlog.record(t, report, interval)
+	if report.Rows == 0 {
+		return
+	}
+	before := s.nullRows
+	s.rows, s.nulls, s.nullRows = s.rows+report.Rows, report.Nulls, nil
+	if s.nulls != nil {
+		s.nullRows = make(map[string]int64, len(s.nulls.Columns))
+		for _, column := range s.nulls.Columns {
+			s.nullRows[column.Name] = before[column.Name] + report.Rows
+		}
+	}
+}
+
+func (e *exam) noFiles() {
+	for i := range e.sources {
+		s, waited := &e.sources[i], e.now.Sub(e.started)
+		if s.unmatched == nil {
+			continue
+		}
+		f := Finding{
+			Kind: NoFiles, Severity: Notice,
+			Summary:  fmt.Sprintf("No input: the path of %s, %s, matches no file.", name(s.name), name(s.unmatched.Path)),
+			Evidence: []string{fmt.Sprintf("It has been watched for %s, and its checkpoint records no file.", span(waited))},
+			NextStep: "Compare the option `path` with where the files are written. If they are yet to come, nothing is wrong.",
+		}
+		grace := emptyGrace
+		if clause := s.unmatched.PassedOver; clause != "" {
+			f.Severity, grace = Critical, passedOverGrace
+			f.Evidence = append(f.Evidence, strings.ToUpper(clause[:1])+clause[1:]+".")
+			f.NextStep = "Correct the option `path`, `pathGlobFilter` or `recursiveFileLookup`, or the files' names."
+		}
+		if waited >= grace || !e.ended.IsZero() {
+			e.add(f)
+		}
+	}
+}
+
+// nearField returns the field that a column was probably meant to read, and whether only case and punctuation differ.
+func nearField(column string, fields []string) (near string, sure bool) {
+	plain := func(text string) string {
+		return strings.NewReplacer("_", "", "-", "", " ", "").Replace(strings.ToLower(text))
+	}
+	leaf := func(text string) string { return text[strings.LastIndexByte(text, '.')+1:] }
+	var siblings []string
+	for _, field := range fields {
+		if plain(field) == plain(column) {
+			return field, true
+		}
+		if strings.TrimSuffix(field, leaf(field)) == strings.TrimSuffix(column, leaf(column)) {
+			siblings = append(siblings, leaf(field))
+		}
+	}
+	if near := sqlerr.Nearest(leaf(column), siblings); near != "" {
+		return strings.TrimSuffix(column, leaf(column)) + near, false
+	}
+	const leastPart = 4
+	for _, field := range fields {
+		short, long := plain(leaf(column)), plain(leaf(field))
+		if len(short) > len(long) {
+			short, long = long, short
+		}
+		if short == long || len(short) >= leastPart && strings.Contains(long, short) {
+			return field, false
+		}
+	}
+	return "", false
+}
+
+func (e *exam) schemaMismatch() {
+	for i := range e.sources {
+		if s := &e.sources[i]; s.nulls != nil {
+			if f, found := s.mismatch(); found {
+				e.add(f)
+			}
+		}
+	}
+}
+
+func (s *source) mismatch() (f Finding, found bool) {
+	f = Finding{Kind: SchemaMismatch, Severity: Notice}
+	var columns, causes, steps []string
+	for _, column := range s.nulls.Columns {
+		rows := s.nullRows[column.Name]
+		near, sure := nearField(column.Name, s.nulls.UnreadFields)
+		// A column that had values may be one that few records have. It is suspect only after as long a spell without.
+		always := rows == s.rows
+		suspect := rows >= suspectNulls && (always || rows >= plainNulls)
+		switch {
+		case column.InData.Value && (always || suspect):
+			f.Severity = Critical
+			causes = append(causes, fmt.Sprintf("the values of %s do not fit its type", name(column.Name)))
+			steps = append(steps, fmt.Sprintf("Correct the type of %s, or its format, such as `timestampFormat`.", name(column.Name)))
+		case near != "" && (suspect || sure && always):
+			f.Severity = Critical
+			causes = append(causes, "the data has "+name(near))
+			steps = append(steps, fmt.Sprintf("Rename %s to %s in the schema%s.", name(column.Name), name(near), when(sure, ": names must match exactly")))
+		case s.nulls.All && (suspect || always && column.InData.Known):
+			f.Severity = Critical
+		case !column.InData.Known || !always || rows < plainNulls:
+			continue
+		}
+		columns = append(columns, column.Name)
+		if len(columns) <= 3 {
+			f.Evidence = append(f.Evidence, fmt.Sprintf("%s has been NULL in %s %s.", name(column.Name), choose(always, "all", "the last"), counted(rows, "row")))
+		}
+	}
+	if len(columns) == 0 {
+		return f, false
+	}
+	f.Summary = fmt.Sprintf("The %s %s of %s %s always NULL", choose(len(columns) == 1, "column", "columns"), names(columns), name(s.name), choose(len(columns) == 1, "is", "are"))
+	if s.nulls.All {
+		f.Summary = fmt.Sprintf("The schema of %s matches nothing: every column that the query reads is NULL", name(s.name))
+	}
+	const mostCauses = 3
+	if len(causes) > 0 {
+		f.Summary += "; " + strings.Join(slices.Compact(causes[:min(len(causes), mostCauses)]), ", and ")
+	}
+	f.Summary += "."
+	if len(s.nulls.UnreadFields) > 0 {
+		f.Evidence = append(f.Evidence, fmt.Sprintf("Sampled records have %s, which the schema lacks.", names(s.nulls.UnreadFields)))
+	}
+	if f.NextStep = strings.Join(steps[:min(len(steps), mostCauses)], " "); f.NextStep == "" {
+		f.NextStep = "Compare the schema, the format and its options with a record." + when(f.Severity == Notice, " If the field is optional, nothing is wrong.")
+	}
+	return f, true
+}
+
+func choose(condition bool, yes, no string) string {
+	if condition {
+		return yes
+	}
+	return no
+}
+
+func (e *exam) malformedRows() {
+	for i, sum := range e.recent.sources {
+		if !lossy(sum.malformed, sum.records) {
+			continue
+		}
+		e.add(Finding{
+			Kind: MalformedRows, Severity: severe(2*sum.malformed > sum.records),
+			Summary: fmt.Sprintf("Records of %s do not parse: %s malformed in the last %s.", name(e.sources[i].name), counted(sum.malformed, "record"), e.lately()),
+			Evidence: []string{
+				fmt.Sprintf("In that time the source gave %s.", counted(sum.rows, "row")),
+				"By the source's `mode`, a malformed record becomes a row with NULLs or is dropped.",
+			},
+			NextStep: "Compare recent input with the source's schema and options. A `deadLetter` sink keeps each such record with the reason, and the mode FAILFAST names the first.",
+		})
+	}
+}
