@@ -236,7 +236,7 @@ func (e *exam) waitingForWatermark() {
 	if first == nil && !unsaid || e.found(IdleInput) || e.found(FutureTimestamp) {
 		return
 	}
-	stalled := e.stalled.batches >= strandedBatches && e.stalled.length() >= leastStall && e.now.Sub(e.stalled.until) < memory
+	stalled := e.stalled.batches >= strandedBatches && e.stalled.length() >= leastStall && e.now.Sub(e.stalled.until) < recall
 	if !stalled && !e.silent() {
 		return
 	}

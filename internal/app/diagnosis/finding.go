@@ -84,7 +84,7 @@ func (r *run) diagnose(now time.Time) Report {
 	if !r.ended.IsZero() {
 		now = r.ended
 	}
-	e := &exam{run: r, now: now, recent: r.periods.since(now.Add(-memory)), findings: []Finding{}}
+	e := &exam{run: r, now: now, recent: r.periods.since(now.Add(-recall)), findings: []Finding{}}
 	e.advice = e.advise()
 	// A rule may hold back where an earlier one has given the cause.
 	for _, rule := range []func(){

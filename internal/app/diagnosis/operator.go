@@ -185,7 +185,7 @@ func (e *exam) boundingStep(operator string) string {
 func (e *exam) hotKey() {
 	for i := range e.states {
 		s := &e.states[i]
-		if s.hotSeen.batches < 2 || e.now.Sub(s.hotSeen.until) > memory {
+		if s.hotSeen.batches < 2 || e.now.Sub(s.hotSeen.until) > recall {
 			continue
 		}
 		e.add(Finding{

@@ -8,8 +8,8 @@ import (
 )
 
 const (
-	// memory is how long a dropped row counts against a query.
-	memory       = 5 * time.Minute
+	// recall is how long a dropped row counts against a query.
+	recall       = 5 * time.Minute
 	periodLength = 10 * time.Second
 )
 
@@ -61,12 +61,12 @@ func (p *period) add(t *reporter.Trigger, rows int64) {
 	}
 }
 
-// periods holds those within memory of the latest, oldest first.
+// periods holds those within recall of the latest, oldest first.
 type periods []*period
 
 func (ps *periods) current(t *reporter.Trigger) *period {
 	if n := len(*ps); n == 0 || t.End.Sub((*ps)[n-1].since) > periodLength {
-		*ps = slices.DeleteFunc(*ps, func(p *period) bool { return t.End.Sub(p.until) > memory })
+		*ps = slices.DeleteFunc(*ps, func(p *period) bool { return t.End.Sub(p.until) > recall })
 		*ps = append(*ps, &period{phases: map[reporter.Phase]time.Duration{}})
 	}
 	return (*ps)[len(*ps)-1]

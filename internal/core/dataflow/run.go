@@ -54,6 +54,7 @@ func (r *Run) begin(root *step) {
 			_, tables := op.Schema()
 			op.Attach(state.NewTables(tables))
 		}
+		s.keys.BeginBatch(r.batch.TimeMs)
 		if op, ok := s.op.(operator.Batched); ok {
 			op.BeginBatch(s.times(r.batch.TimeMs, r.batch.WatermarkMs, r.batch.LateWatermarkMs))
 		}

@@ -94,6 +94,13 @@ func NewKeySampler(op Operator) *KeySampler {
 	return s
 }
 
+// BeginBatch wakes the sampler if its rest is over.
+func (s *KeySampler) BeginBatch(batchMs int64) {
+	if s != nil {
+		s.resting = batchMs < s.wakeMs
+	}
+}
+
 // take samples rows that have been partitioned, in an order that owes nothing to the input's.
 func (s *KeySampler) take(keys *state.Keys) {
 	if s == nil || s.resting {
@@ -117,10 +124,7 @@ func (s *KeySampler) take(keys *state.Keys) {
 
 // EndBatch returns the sample if it is large enough, and then starts another after a rest.
 func (s *KeySampler) EndBatch(batchMs int64) *reporter.KeySample {
-	if s == nil {
-		return nil
-	}
-	if s.resting = batchMs < s.wakeMs; len(s.sampled) < leastSampled {
+	if s == nil || len(s.sampled) < leastSampled {
 		return nil
 	}
 	columns := make([]*vector.Vector, len(s.keys))
@@ -149,7 +153,7 @@ func (s *KeySampler) EndBatch(batchMs int64) *reporter.KeySample {
 		}
 	}
 	sample := &reporter.KeySample{Key: strings.Join(parts, ", "), Rows: most, Sampled: len(s.sampled), Distinct: len(counts)}
-	s.sampled, s.stride, s.skip, s.resting, s.wakeMs = nil, firstStride, 0, true, batchMs+sampleRestMs
+	s.sampled, s.stride, s.skip, s.wakeMs = nil, firstStride, 0, batchMs+sampleRestMs
 	return sample
 }
 
