@@ -110,7 +110,7 @@ func TestOriginsSurviveSplitsAndOperators(t *testing.T) {
 			Filter("n % 2 = 0").DropDuplicates("n").Select("n", "v", "explode(pair) AS k").
 			JoinUsing(session.SQL("SELECT 2 AS k"), engine.InnerJoin, "k").GroupBy("k").Agg("sum(1 DIV v)").
 			WriteStream().OutputMode(engine.Complete)
-		failureOf(t, writer.Format("noop").Option("checkpointLocation", t.TempDir()), "[DIVIDE_BY_ZERO]", "line 8999 of ", name)
+		failureOf(t, writer.Format("noop").Option("checkpointLocation", t.TempDir()), ": [DIVIDE_BY_ZERO]", "The record is at line 8999 of ", name)
 
 		out, letters := memory.NewSink(), memory.NewSink()
 		finish(t, writer.To(out).DeadLetter(engine.DeadLetterSink{Sink: letters, FailedRows: true}))

@@ -5,10 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 
 	"github.com/sparkline/sparkline/internal/core/chunkio"
 	"github.com/sparkline/sparkline/internal/core/operator"
+	"github.com/sparkline/sparkline/internal/core/sqlerr"
 	"github.com/sparkline/sparkline/internal/core/vector"
 )
 
@@ -88,5 +90,11 @@ func (s *scanRun) locate(ctx context.Context, task int, err error) error {
 			place = fmt.Sprintf("at line %d of %s", record.Line, record.File)
 		}
 	})
-	return fmt.Errorf("the record %s: %w", place, err)
+	known, ok := failed.Err.(*sqlerr.Error) //nolint:errorlint // only an unwrapped error can be copied
+	if !ok {
+		return fmt.Errorf("%w; the record is %s", failed.Err, place)
+	}
+	located := *known
+	located.Message = fmt.Sprintf("%s. The record is %s.", strings.TrimSuffix(known.Message, "."), place)
+	return &located
 }
