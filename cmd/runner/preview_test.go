@@ -50,6 +50,20 @@ func TestPreviewShowsOpenWindowsAndTouchesNothing(t *testing.T) {
 	}
 }
 
+func TestPreviewWritesNoDeadLetter(t *testing.T) {
+	path := project(t, sources+`queries:
+  - sql: SELECT CAST(s AS INT) AS i FROM events
+    checkpointLocation: checkpoint
+    sink: {format: noop}
+    deadLetter: {format: json, options: {path: dead}, failedRows: true}
+`)
+	files := countFiles(filepath.Dir(path))
+	got := invoke(t, "preview", path, "--json").expect(t, 0, "Dead letters, which were not written: 1 row.").stdout.String()
+	if got != `{"query":null,"open":false,"row":{"i":7}}`+"\n" || countFiles(filepath.Dir(path)) != files {
+		t.Errorf("got %s, and %d files for %d", got, countFiles(filepath.Dir(path)), files)
+	}
+}
+
 func TestPreview(t *testing.T) {
 	const rate = "sources:\n  events: {format: %s, options: {%s}}\n"
 	for _, c := range []struct {
@@ -67,7 +81,7 @@ func TestPreview(t *testing.T) {
 		{"an endless source", fmt.Sprintf(rate, "rate-micro-batch", "rowsPerBatch: 7"), "SELECT max(value) AS m FROM events", "update", []string{"--input-rows", "30"}, 0, []string{"|29 |"}},
 		{"a huge batch", fmt.Sprintf(rate, "rate-micro-batch", "rowsPerBatch: 1000000000"), "SELECT max(value) AS m FROM events", "update", nil, 0, []string{"|999|"}},
 		{"a silent source", fmt.Sprintf(rate, "rate", "rampUpTime: 1h"), "SELECT value FROM events", "append", []string{"--wait", "30ms"}, 0, []string{"Read 0 rows"}},
-		{"a failing row", timedSource, "SELECT 1 / (n - 12) FROM events", "append", nil, 1, []string{"DIVIDE_BY_ZERO", "p.yaml:9:"}},
+		{"a failing row", timedSource, "SELECT 1 / (n - 12) FROM events", "append", nil, 1, []string{"DIVIDE_BY_ZERO", "p.yaml:9:", "line 3 of", "00010.json"}},
 		{"a refused query", timedSource, "SELECT count(*) FROM events", "append", nil, 2, []string{"STREAMING_OUTPUT_MODE"}},
 		{"an unknown query", timedSource, "SELECT n FROM events", "append", []string{"--query", "qq"}, 2, []string{"no query named `qq`"}},
 	} {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/sparkline/sparkline/engine"
+	"github.com/sparkline/sparkline/engine/connector/noop"
 	"github.com/sparkline/sparkline/internal/core/checkpoint"
 	"github.com/sparkline/sparkline/internal/core/vfs"
 )
@@ -27,6 +28,8 @@ type Query struct {
 	Name  string
 	Frame *engine.DataFrame
 	Mode  engine.OutputMode
+	// DropFailedRows skips a row on which an expression fails, as a dead-letter sink for such rows does.
+	DropFailedRows bool
 }
 
 // Result is what a query made of its sample.
@@ -49,6 +52,9 @@ func Run(ctx context.Context, query Query, watcher *Watcher) (_ *Result, err err
 	sink := &collector{}
 	writer := query.Frame.WriteStream().QueryName(query.Name).OutputMode(query.Mode).
 		Trigger(engine.AvailableNow()).Option("checkpointLocation", dir).To(sink)
+	if query.DropFailedRows {
+		writer = writer.DeadLetter(engine.DeadLetterSink{Format: noop.Format().Name, FailedRows: true})
+	}
 	// Taking the warnings keeps Start from logging them: they are about long runs, and validate gives them.
 	if _, err := writer.Warnings(); err != nil {
 		return nil, err

@@ -27,6 +27,9 @@ func (r *Result) Print(ctx context.Context, out, notes io.Writer, label string, 
 	for _, read := range r.reads {
 		fmt.Fprintln(notes, read.describe(options.InputRows))
 	}
+	if r.deadLetters > 0 {
+		fmt.Fprintf(notes, "Dead letters, which were not written: %s.\n", rowCount(r.deadLetters))
+	}
 	fmt.Fprintf(notes, "The query would write %s%s.\n", rowCount(r.written.total), shownOf(r.written, options))
 	if r.written.total > 0 || r.pending.total == 0 {
 		if err := write(ctx, out, r.written, options.Rows); err != nil || r.pending.total == 0 {

@@ -14,7 +14,8 @@ type Watcher struct {
 
 // seen is what a query's batches have shown.
 type seen struct {
-	reads []sourceRead
+	reads       []sourceRead
+	deadLetters int64
 	// grouped is whether it aggregates, and waiting whether a watermark leaves it rows in its state.
 	grouped, waiting bool
 }
@@ -35,6 +36,8 @@ func (w *Watcher) TriggerFinished(q *reporter.Query, t reporter.Trigger) {
 			w.seen.reads = append(w.seen.reads, sourceRead{source.Name, source.Rows / scansOf(q, source.Name), source.MalformedRows.Value})
 		}
 	}
+	dead := t.DeadLetters.Value
+	w.seen.deadLetters += dead.Malformed + dead.Late + dead.Failed
 	w.seen.waiting = false
 	for _, state := range t.State {
 		w.seen.grouped = w.seen.grouped || strings.Contains(strings.ToLower(state.SparkName), "statestoresave")

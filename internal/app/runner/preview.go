@@ -39,7 +39,9 @@ func Preview(ctx context.Context, settings Settings, path, only string, options 
 			continue
 		}
 		mode := engine.OutputMode(query.OutputMode.Value)
-		result, err := preview.Run(ctx, preview.Query{Name: query.Name.Value, Frame: b.results[i], Mode: mode}, reads)
+		result, err := preview.Run(ctx, preview.Query{
+			Name: query.Name.Value, Frame: b.results[i], Mode: mode, DropFailedRows: query.DeadLetter != nil && query.DeadLetter.FailedRows,
+		}, reads)
 		switch _, ran := errors.AsType[*engine.QueryError](err); {
 		case ctx.Err() != nil:
 			return errors.Join(errs...)
