@@ -41,12 +41,13 @@ func TestWatermarkPolicies(t *testing.T) {
 		tracker watermarkTracker
 		want    [4]int64
 	}{
-		{watermarkTracker{}, [4]int64{0, 30, 50, 50}},
-		{watermarkTracker{useMax: true}, [4]int64{50, 50, 90, 90}},
-		{watermarkTracker{globalMs: 40}, [4]int64{40, 40, 50, 50}},
+		{newWatermarkTracker(false, 0, []int64{0, 0}, ""), [4]int64{0, 30, 50, 50}},
+		{newWatermarkTracker(true, 0, []int64{0, 0}, ""), [4]int64{50, 50, 90, 90}},
+		{newWatermarkTracker(false, 40, []int64{0, 0}, ""), [4]int64{40, 40, 50, 50}},
+		{newWatermarkTracker(false, 0, []int64{1, 0}, ""), [4]int64{0, 30, 50, 90}},
 	} {
 		for i, batch := range batches {
-			if c.tracker.advance(batch); c.tracker.globalMs != c.want[i] {
+			if c.tracker.advance(batch, int64(i)); c.tracker.globalMs != c.want[i] {
 				t.Errorf("%+v after batch %d: want %d", c.tracker, i, c.want[i])
 			}
 		}
