@@ -22,7 +22,7 @@ func (r *splitRead) trace(linesBefore int64) (stop func()) {
 	if !ok {
 		return func() {}
 	}
-	file := r.file.location.String()
+	file := r.file.String()
 	tracer.Trace(func(found format.Record) {
 		record := chunkio.Record{File: file, Text: found.Text, Rows: found.Rows, Fault: found.Fault}
 		if linesBefore >= 0 {

@@ -100,7 +100,7 @@ func advance(fsys vfs.FS, last int64) (done int64, err error) {
 			err = offsets.Add(batch, Offsets{BatchTimestampMs: batch, Sources: []string{"1"}})
 		}
 		if err == nil {
-			err = errors.Join(offsets.Purge(batch-2), commits.Purge(batch-2), commits.Add(batch, Commit{batch}))
+			err = errors.Join(offsets.Purge(batch-2), commits.Purge(batch-2), commits.Add(batch, Commit{NextBatchWatermarkMs: batch}))
 		}
 		if err != nil {
 			return done, err
