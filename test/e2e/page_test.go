@@ -115,6 +115,7 @@ func TestClickingABatchShowsItsWaterfall(t *testing.T) {
 	demo := startRunner(t, nil, "demo")
 	p := openPage(t, demo.url)
 	p.await("h1", "revenue")
+	p.await("#diagnosis", "healthy")
 	p.await(`.bar[data-batch="4"]`, "")
 
 	// Paused, the bars do not move between aiming and clicking.
@@ -152,6 +153,22 @@ func TestClickingABatchShowsItsWaterfall(t *testing.T) {
 	p.click("#theme")
 	if after := evaluate[string](p, background); after == before {
 		t.Errorf("both themes have the background %s", after)
+	}
+	p.checkConsole()
+}
+
+func TestThePageShowsAStagedFaultAndTheLedger(t *testing.T) {
+	p := openPage(t, startRunner(t, nil, "demo", "--fault", "late-rows").url)
+	p.await(`#diagnosis [data-kind="late-rows"] .next`, "would have kept")
+	p.await(`#ledger .lost[data-entry="late"]`, "")
+	p.await(`#ledger .lost[data-entry="malformed"]`, "")
+	p.click("#pause")
+	p.await("#process", "paused")
+	p.click(`.bar[data-batch="1"]`)
+	p.await("#ledger header", "Batch 1.")
+	p.await("#ledger tbody th", "aggregate")
+	if notes := p.texts("#ledger tbody .note"); len(notes) > 0 {
+		t.Errorf("the ledger says %q", notes)
 	}
 	p.checkConsole()
 }

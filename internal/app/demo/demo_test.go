@@ -52,7 +52,7 @@ func TestEveryOrderIsReadOrCountedAsMalformed(t *testing.T) {
 				rows += record.NumRows()
 				return nil
 			})
-			if err != nil || stats.Arrival.Sub(first) != time.Duration(i*deliveriesPerSplit)*tick {
+			if err != nil || stats.Dropped != stats.Malformed || stats.Arrival.Sub(first) != time.Duration(i*deliveriesPerSplit)*tick {
 				t.Errorf("split %d: %+v, %v", i, stats, err)
 			}
 			malformed += stats.Malformed

@@ -179,7 +179,7 @@ func (s split) ReadChunks(ctx context.Context, emit func(*vector.Chunk) error) (
 			return stats, err
 		}
 		malformed, err := decoder.Decode(d.text, false, emit)
-		stats.Malformed += malformed
+		stats.Malformed, stats.Dropped = stats.Malformed+malformed, stats.Dropped+malformed
 		if err != nil {
 			return stats, err
 		}

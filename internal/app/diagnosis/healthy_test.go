@@ -79,6 +79,19 @@ func TestTimesThatAreAllAheadOfTheClockAreHealthy(t *testing.T) {
 	})
 }
 
+func TestTheAdvisedGuardsCure(t *testing.T) {
+	s := newStage(t)
+	events, clicks := s.stream("events", "5 seconds", engine.MaxFutureSkew(time.Hour)), s.stream("clicks", "5 seconds", engine.IdleTimeout(20*time.Second))
+	s.start(engine.Append, "SELECT window(ts, '10 seconds'), count(*) FROM (SELECT * FROM events UNION ALL SELECT * FROM clicks) GROUP BY 1")
+	s.add(clicks, 0, 1, opening)
+	s.add(events, 0, 1, opening.AddDate(1, 0, 0))
+	s.ticks(20, func(tick int) {
+		if s.add(events, 0, 10, s.clock.Now()); tick > 5 {
+			s.expectHealthy()
+		}
+	})
+}
+
 type lateCounter struct {
 	reporter.NopObserver
 	late int64

@@ -51,11 +51,11 @@ func (s *stage) must(err error) {
 }
 
 // stream makes a view of rows (key, ts), with a watermark unless delay is empty.
-func (s *stage) stream(name, delay string) *memory.Stream {
+func (s *stage) stream(name, delay string, guards ...engine.WatermarkGuard) *memory.Stream {
 	stream := memory.NewStream("key STRING, ts TIMESTAMP")
 	frame := s.session.ReadStream().Name(name).From(stream)
 	if delay != "" {
-		frame = frame.WithWatermark("ts", delay)
+		frame = frame.WithWatermark("ts", delay, guards...)
 	}
 	s.must(frame.CreateOrReplaceTempView(name))
 	return stream
