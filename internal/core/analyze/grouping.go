@@ -228,6 +228,13 @@ func (s *scope) aggregateNode(places []**expr.Expr, selected int) (*plan.Node, e
 			matched = append(matched, flag.column.Ref())
 		}
 	}
+	for i, key := range op.Keys {
+		if !key.Deterministic() { // as a column, it lets a filter on it run before the aggregation
+			var added []named
+			input, added = s.addColumns(input, []item{{name: key.String(), value: key}})
+			op.Keys[i] = added[0].ref
+		}
+	}
 	node := plan.New(op, input)
 	for _, key := range op.Keys {
 		column := s.column(key.String(), key.Type)

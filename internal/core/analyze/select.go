@@ -84,6 +84,7 @@ func (a *analyzer) selectOver(input relation, query *ast.Select, order *ast.Sort
 		}
 		node.Pos = query.Pos
 	}
+	node = a.computeRandomOnce(node, list)
 	if list.having != nil {
 		node = plan.New(list.having, node)
 	}
@@ -98,6 +99,27 @@ func (a *analyzer) selectOver(input relation, query *ast.Select, order *ast.Sort
 		node.Pos = order.Pos
 	}
 	return a.project(node, list.items), nil
+}
+
+// computeRandomOnce makes columns of the random items that HAVING or ORDER BY may name, so that all uses see one value.
+func (a *analyzer) computeRandomOnce(node *plan.Node, list *selectList) *plan.Node {
+	for i := 0; i < len(list.items) && (list.having != nil || list.sort != nil); i++ {
+		value := list.items[i].value
+		if value.Deterministic() || !node.Output().Cover(value) {
+			continue
+		}
+		var added []named
+		node, added = a.addColumns(node, list.items[i:i+1])
+		for _, place := range list.places() {
+			*place = (*place).Rewrite(func(x *expr.Expr) *expr.Expr {
+				if expr.Equal(x, value) {
+					return added[0].ref
+				}
+				return nil
+			})
+		}
+	}
+	return node
 }
 
 // places returns the expressions that are evaluated after any aggregation.

@@ -80,6 +80,21 @@ func TestChangedQueryOpensOnlyCompatibleState(t *testing.T) {
 	}
 }
 
+func TestStateIsNotReadAsAnotherColumns(t *testing.T) {
+	for was, now := range map[string]string{
+		"SELECT ts, sum(v), sum(v * 2) FROM l GROUP BY ts": "SELECT ts, sum(v * 2), sum(v) FROM l GROUP BY ts",
+		"SELECT l.v FROM l JOIN r USING (k)":               "SELECT l.v FROM (SELECT k, v * 2 AS v FROM l) l JOIN r USING (k)",
+	} {
+		r := newRig(t, was, "append")
+		r.run(events("a"))
+		r.stop()
+		r.sql = now
+		if err := r.open(); sqlerr.Class(err) != "STATE_STORE_VALUE_SCHEMA_NOT_COMPATIBLE" {
+			t.Errorf("%s: got %v, want a refusal", now, err)
+		}
+	}
+}
+
 func TestExplainShowsPruningPushDownFoldingAndBounds(t *testing.T) {
 	for sql, lines := range map[string][]string{
 		"SELECT window(ts, '1 minute'), count(*) FROM l WHERE k <> 'x' GROUP BY 1": {
@@ -134,5 +149,13 @@ func TestQueriesThatDoubleAtEachStepAreRefusedOrPlannedQuickly(t *testing.T) {
 		if _, err := Prepare(query(t, sql), Options{Mode: "update"}); (err == nil) != (refusal == "") || err != nil && !strings.Contains(err.Error(), refusal) {
 			t.Errorf("got %.200v, want %q", err, refusal)
 		}
+	}
+}
+
+func TestARandomItemHasOneValueWhereverItIsNamed(t *testing.T) {
+	r := newRig(t, `SELECT count(*), bool_and(r < 0.5), collect_list(r) = sort_array(collect_list(r))
+		FROM (SELECT k, rand() AS r FROM dim, (SELECT explode(sequence(1, 30)) AS i) GROUP BY k, i HAVING r < 0.5 ORDER BY r LIMIT 20) JOIN l ON l.k = 'a'`, "complete")
+	if rows, _ := r.run(events("a")); !slices.Equal(rows, []string{"[20 true true]"}) {
+		t.Errorf("got %v, want twenty sorted values below a half", rows)
 	}
 }

@@ -51,7 +51,7 @@ type Expr struct {
 	Type data.Type
 	// Name is a column's name, a literal's text, or a function's one canonical name.
 	Name string
-	// Detail is whatever else tells apart two calls of one Name, Type and Args.
+	// Detail is whatever else tells apart two calls of one Name, Type and Args, such as two calls of rand.
 	Detail string
 	Args   []*Expr
 	Column ColumnID       // of OpColumn
@@ -179,5 +179,5 @@ func Equal(a, b *Expr) bool {
 			return nil
 		}))
 	}
-	return a == b || !a.Random && a.Name == b.Name && a.Detail == b.Detail && slices.EqualFunc(a.Args, b.Args, Equal)
+	return a.Name == b.Name && a.Detail == b.Detail && slices.EqualFunc(a.Args, b.Args, Equal)
 }

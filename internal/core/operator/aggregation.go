@@ -114,7 +114,7 @@ func newAggregation(n *plan.Node, op *plan.Aggregate, mode string) *aggregation 
 
 func (a *aggregation) Schema() (state.Schema, int) {
 	schema := keySchema("stateStoreSave", a.node.Input(), a.keys)
-	if schema.Values = a.layout.schema(); a.expiryKey >= 0 {
+	if a.layout.describe(&schema, a.node.Input()); a.expiryKey >= 0 {
 		schema.Values = append(schema.Values, fmt.Sprintf("expiry by key %d", a.expiryKey+1))
 	}
 	return schema, 1

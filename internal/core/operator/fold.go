@@ -33,11 +33,15 @@ func newFoldLayout(calls []*plan.Call) *foldLayout {
 	return l
 }
 
-func (l *foldLayout) schema() (values []string) {
+// describe adds the aggregates, which read the output of input, to a schema.
+func (l *foldLayout) describe(schema *state.Schema, input *plan.Node) {
 	for _, call := range l.calls {
-		values = append(values, call.Function.StateSchema)
+		text := plan.Lineage(input, &expr.Expr{Name: call.Function.Name, Args: call.Args})
+		if call.Filter != nil {
+			text += " where " + plan.Lineage(input, call.Filter)
+		}
+		schema.Values, schema.Aggregates = append(schema.Values, call.Function.StateSchema), append(schema.Aggregates, text)
 	}
-	return values
 }
 
 func (l *foldLayout) newAccumulators() []aggregate.Accumulator {

@@ -62,7 +62,7 @@ func moveLast[T any](list []T, at int) []T {
 
 func (s *sessions) Schema() (state.Schema, int) {
 	schema := keySchema("sessionWindowStateStoreSaveExec", s.node.Input(), s.keys[:len(s.keys)-1])
-	schema.Values = s.layout.schema()
+	s.layout.describe(&schema, s.node.Input())
 	return schema, 1
 }
 

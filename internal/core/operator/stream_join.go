@@ -49,7 +49,7 @@ func (j *streamJoin) Schema() (state.Schema, int) {
 		keys := keySchema("symmetricHashJoin", input, j.parts.Keys[side])
 		schema.Operator, schema.KeyTypes, schema.Keys = keys.Operator, keys.KeyTypes, append(schema.Keys, keys.Keys...)
 		columns := keySchema("", input, input.Output().Refs())
-		schema.Values = append(schema.Values, fmt.Sprintf("rows of %v", columns.KeyTypes))
+		schema.Values = append(schema.Values, fmt.Sprintf("rows of %v as %v", columns.Keys, columns.KeyTypes))
 		if time := j.evictions[side].Time; time != nil {
 			schema.Values = append(schema.Values, "expiry by "+plan.Lineage(input, time))
 		}

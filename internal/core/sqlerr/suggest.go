@@ -23,6 +23,7 @@ func Nearest(name string, candidates []string) string {
 // candidate, or else lists the first few.
 func Suggest(name string, candidates []string) string {
 	const listed = 12
+	candidates = distinct(candidates)
 	switch nearest := Nearest(name, candidates); {
 	case nearest != "":
 		return " Did you mean `" + nearest + "`?"
@@ -32,6 +33,16 @@ func Suggest(name string, candidates []string) string {
 		return " Use one of `" + strings.Join(candidates[:listed], "`, `") + "`, …"
 	}
 	return " Use one of `" + strings.Join(candidates, "`, `") + "`."
+}
+
+func distinct(names []string) (kept []string) {
+	seen := map[string]bool{}
+	for _, name := range names {
+		if !seen[name] {
+			kept, seen[name] = append(kept, name), true
+		}
+	}
+	return kept
 }
 
 // distance counts the insertions, deletions, changes and swaps of neighbours that turn a into b.

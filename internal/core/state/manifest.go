@@ -25,6 +25,8 @@ type Schema struct {
 	KeyTypes []string `json:"keyTypes"`
 	Keys     []string `json:"keys"`
 	Values   []string `json:"values"`
+	// Aggregates has each aggregate over the sources' columns. One may change, but two may not change places.
+	Aggregates []string `json:"aggregates,omitempty"`
 	// Layout is for reading the entries without the query. It has no say in whether the state opens.
 	Layout *statelayout.Layout `json:"layout,omitempty"`
 }
@@ -52,13 +54,15 @@ func ReadManifest(fsys vfs.FS, dir string) ([]Schema, error) {
 	return recorded.Operators, err
 }
 
-// UpdateLayouts records the layouts of operators that CheckManifest has passed, if they have changed.
+// UpdateLayouts records the layouts and aggregates of operators that CheckManifest has passed, if they have changed.
 func UpdateLayouts(fsys vfs.FS, dir string, operators []Schema) error {
 	if len(operators) == 0 {
 		return nil
 	}
 	recorded, err := ReadManifest(fsys, dir)
-	if err != nil || slices.EqualFunc(recorded, operators, func(was, now Schema) bool { return reflect.DeepEqual(was.Layout, now.Layout) }) {
+	if err != nil || slices.EqualFunc(recorded, operators, func(was, now Schema) bool {
+		return reflect.DeepEqual(was.Layout, now.Layout) && slices.Equal(was.Aggregates, now.Aggregates)
+	}) {
 		return err
 	}
 	if err := vfs.RemoveTemporary(fsys, dir); err != nil {
@@ -75,6 +79,10 @@ func CheckManifest(fsys vfs.FS, dir string, operators []Schema) error {
 		if entries, _ := fsys.List(dir); len(entries) > 0 {
 			return fmt.Errorf("the state in %s has no `%s` file, so Spark wrote it or the file was lost. Restore the file, "+
 				"run the query on the engine that wrote the state, or start a new checkpoint", fsys.URL(dir), ManifestName)
+		}
+		if len(operators) > 0 {
+			return sqlerr.New("STREAMING_STATEFUL_OPERATOR_NOT_MATCH_IN_STATE_METADATA", "the checkpoint has batches but no state in %s, and the query has %s. "+
+				"If that folder was lost, restore it. If the query was stateless, give it a new checkpoint location.", fsys.URL(dir), listed(operatorNames(operators)))
 		}
 	case err != nil:
 		return err
@@ -94,8 +102,21 @@ func CheckManifest(fsys vfs.FS, dir string, operators []Schema) error {
 			return sqlerr.New("STATE_STORE_VALUE_SCHEMA_NOT_COMPATIBLE", "the state of %s in %s holds %s, but the query now needs %s. %s",
 				now.Operator, fsys.URL(dir), listed(was.Values), listed(now.Values), wayOut)
 		}
+		if changedPlaces(was.Aggregates, now.Aggregates) {
+			return sqlerr.New("STATE_STORE_VALUE_SCHEMA_NOT_COMPATIBLE", "the state of %s in %s holds %s, but the query now has them in another order: %s. %s",
+				now.Operator, fsys.URL(dir), listed(was.Aggregates), listed(now.Aggregates), wayOut)
+		}
 	}
 	return nil
+}
+
+func changedPlaces(was, now []string) bool {
+	for i := range min(len(was), len(now)) {
+		if was[i] != now[i] && slices.Contains(was, now[i]) {
+			return true
+		}
+	}
+	return false
 }
 
 func operatorNames(operators []Schema) (names []string) {

@@ -34,7 +34,7 @@ const probeSize = 256
 // warm loads the index cells and entries that some look-ups will need. Unlike the
 // look-ups, these loads do not wait on each other, so their cache misses overlap.
 func (m *memory) warm(keys *Keys, rows []int32) (sum uint64) {
-	if m.count < 1<<11 {
+	if m.count < 1<<11 { // it is in the cache; and an empty arena has no page for a missing key to touch
 		return 0
 	}
 	var cells [probeSize]uint64

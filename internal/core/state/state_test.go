@@ -187,7 +187,7 @@ func TestBytesAgreesWithTheHeap(t *testing.T) {
 	for name, spacing := range map[string]int64{"one window": 0, "dense times": 1000, "sparse times": 1 << 24} {
 		before, tables := liveHeap(), NewTables(1)
 		var cursor Cursor
-		for i := range int64(200_000) {
+		for i := range int64(700_000) {
 			key := fmt.Append(nil, "account-", i)
 			store := tables[0][GroupOf(key)]
 			slot := cursor.Insert(store, key)
@@ -218,5 +218,19 @@ func TestSteadyChurnHoldsSteadyMemory(t *testing.T) {
 		} else if store.Bytes() > 2*early {
 			t.Fatalf("batch %d: %d bytes for %d entries, and at most %d at first", batch, store.Bytes(), store.Len(), early)
 		}
+	}
+}
+
+func TestStoreIsUsableAfterEverythingExpired(t *testing.T) {
+	store := NewMemory()
+	var cursor Cursor
+	for round := range int64(3) {
+		for i := range 15_000 {
+			store.SetExpiry(cursor.Insert(store, fmt.Append(nil, i)), round)
+		}
+		if expired, err := store.Expire(round, nil); err != nil || expired != 15_000 || store.Len() != 0 {
+			t.Fatalf("round %d: %d expired and %d stay: %v", round, expired, store.Len(), err)
+		}
+		must(t, store.commit(nil))
 	}
 }

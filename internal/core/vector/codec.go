@@ -3,6 +3,7 @@ package vector
 import (
 	"encoding/binary"
 	"math"
+	"slices"
 
 	"github.com/sparkline/sparkline/engine/data"
 )
@@ -14,7 +15,7 @@ import (
 // Encode appends row i to dst, exactly.
 func (v *Vector) Encode(dst []byte, i int) []byte { return v.encode(dst, i, false) }
 
-// EncodeKey is Encode with one form for each set of equal values: one NaN and one zero.
+// EncodeKey is Encode with one form for each set of equal values: one NaN, one zero, and maps sorted by key.
 func (v *Vector) EncodeKey(dst []byte, i int) []byte { return v.encode(dst, i, true) }
 
 func (v *Vector) encode(dst []byte, i int, canonical bool) []byte {
@@ -34,6 +35,9 @@ func (v *Vector) encode(dst []byte, i int, canonical bool) []byte {
 	case listLayout:
 		from, to := v.Span(i)
 		dst = binary.AppendUvarint(dst, uint64(to-from)+1)
+		if canonical && v.typ.Kind() == data.KindMap {
+			return v.encodeSortedPairs(dst, from, to)
+		}
 		for ; from < to; from++ {
 			for _, child := range v.children {
 				dst = child.encode(dst, from, canonical)
@@ -52,6 +56,18 @@ func (v *Vector) encode(dst []byte, i int, canonical bool) []byte {
 		return binary.LittleEndian.AppendUint64(dst, binary.LittleEndian.Uint64(v.buf[i*8:]))
 	}
 	return append(dst, v.buf[i*v.width:(i+1)*v.width]...)
+}
+
+func (v *Vector) encodeSortedPairs(dst []byte, from, to int) []byte {
+	keys, order := v.children[0], make([]int, to-from)
+	for k := range order {
+		order[k] = from + k
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return Compare(keys, a, keys, b) })
+	for _, pair := range order {
+		dst = v.children[1].encode(keys.encode(dst, pair, true), pair, true)
+	}
+	return dst
 }
 
 func canonicalFloat(x float64) float64 {

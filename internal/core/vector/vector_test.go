@@ -58,7 +58,7 @@ func TestCopiesAndEncodingsKeepValues(t *testing.T) {
 			if row < 0 && !gathered.IsNull(i) || row >= 0 && Compare(gathered, i, src, int(row)) != 0 {
 				t.Fatalf("%s: gathered row %d is not row %d", typ, i, row)
 			}
-			if equal := Compare(src, i, src, 0) == 0; equal != bytes.Equal(src.EncodeKey(nil, i), src.EncodeKey(nil, 0)) {
+			if equal := Compare(src, i, src, 0) == 0; equal != bytes.Equal(src.Encode(nil, i), src.Encode(nil, 0)) {
 				t.Fatalf("%s: keys and comparison disagree on row %d", typ, i)
 			}
 		}

@@ -1,6 +1,7 @@
 package mathematics
 
 import (
+	"fmt"
 	"math/rand/v2"
 
 	"github.com/sparkline/sparkline/engine/data"
@@ -26,7 +27,7 @@ func random(t data.Type, draw func(source *rand.Rand, out *vector.Vector)) binde
 			return nil, err
 		}
 		e := c.Expr(t, nil)
-		e.Random, e.Render = true, nil
+		e.Random, e.Render, e.Detail = true, nil, fmt.Sprint(c.Env.NewID())
 		e.Lazy = func(c *expr.Compiler, _ []*expr.Expr) expr.Evaluator {
 			generator, out := new(rand.ChaCha8), vector.New(t)
 			source := rand.New(generator)
