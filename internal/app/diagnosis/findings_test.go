@@ -108,7 +108,7 @@ func TestLateRows(t *testing.T) {
 func TestSchemaMismatch(t *testing.T) {
 	for name, c := range map[string]struct{ schema, record, want string }{
 		"case":    {"id INT, user_id STRING", `{"id":1,"userId":"a"}`, "The column `user_id` of `events` is always NULL; the data has `userId`."},
-		"typo":    {"id INT, ammount INT", `{"id":1,"amount":2,"other":3}`, "Rename `ammount` to `amount`"},
+		"typo":    {"id INT, amoont INT", `{"id":1,"amount":2,"other":3}`, "Rename `amoont` to `amount`"},
 		"nested":  {"id INT, user STRUCT<name: STRING, zip: INT>", `{"id":1,"user":{"name":"a","ZIP":2}}`, "Rename `user.zip` to `user.ZIP`"},
 		"wrapped": {"id INT, n INT", `{"payload":{"id":1,"n":2}}`, "matches nothing: every column that the query reads is NULL; the data has `payload.id`"},
 		"foreign": {"id INT, n INT", `{"colour":"red"}`, "Sampled records have `colour`, which the schema lacks."},
