@@ -98,7 +98,10 @@ func readJournal(config Config) (*journal, error) {
 	if j.offsets, err = checkpoint.OpenOffsets(c.FS, c.Dir); err != nil {
 		return nil, err
 	}
-	return j, j.locate(c, len(config.Sources))
+	if err := j.locate(c, len(config.Sources)); err != nil {
+		return j, err
+	}
+	return j, j.checkSourceOrder(c, sourceNames(config.Sources))
 }
 
 // locate finds the next batch from the ends of the two logs.

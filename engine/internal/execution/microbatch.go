@@ -47,6 +47,7 @@ func newMicroBatch(e *Execution, reported func(reporter.Report)) *microBatch {
 		e.logger.Warn("the checkpoint fixes this setting, so the session's value is not used", "key", sparkconf.WatermarkPolicyKey, "value", policy)
 	}
 	m.conf = map[string]string{sparkconf.WatermarkPolicyKey: policy}
+	recordSourceOrder(m.conf, e.Sources)
 	m.watermarks = newWatermarkTracker(policy == "max", j.watermarkMs, e.Flow.IdleTimeoutsMs(), j.watermarkInputs)
 	return m
 }

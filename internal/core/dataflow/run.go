@@ -119,8 +119,13 @@ func (r *Run) drain(ctx context.Context, s *step) error {
 		st.run = func(w *worker, _ int) error { return operator.Values(s.node, s.link(w, 0)) }
 	default:
 		st.run = func(w *worker, _ int) error {
-			s.locals[w.Index].measured.ledger.In += int64(s.rows.Rows)
-			return s.emitter(w)(s.rows)
+			for _, rows := range s.rows {
+				s.locals[w.Index].measured.ledger.In += int64(rows.Rows)
+				if err := s.emitter(w)(rows); err != nil {
+					return err
+				}
+			}
+			return nil
 		}
 	}
 	st.settle = func(w *worker, err error) error { return r.settle(w, r.read[s], err) }

@@ -82,10 +82,15 @@ func (f *Flow) loadStatic(ctx context.Context) error {
 func (f *Flow) read(ctx context.Context, t *table) error {
 	for _, scan := range t.scans {
 		splits, err := f.resources.Tables[t.input].Splits(ctx, scan.node.Op.(*plan.Scan).Positions)
-		scan.rows = vector.NewChunk(scan.node.Own.Schema())
+		scan.rows = nil
 		for i := 0; err == nil && i < len(splits); i++ {
 			_, err = splits[i].ReadChunks(ctx, func(rows *vector.Chunk) error {
-				scan.rows.AppendRange(rows, 0, rows.Rows)
+				if len(scan.rows) == 0 || scan.rows[len(scan.rows)-1].Origin != rows.Origin {
+					scan.rows = append(scan.rows, vector.NewChunk(scan.node.Own.Schema()))
+				}
+				file := scan.rows[len(scan.rows)-1]
+				file.AppendRange(rows, 0, rows.Rows)
+				file.Origin = rows.Origin
 				return nil
 			})
 		}
@@ -142,7 +147,7 @@ func (r *Run) refreshStatic(ctx context.Context) error {
 
 // reload reads a table and computes the lookups again. After an error the table is as it was, but they may not be.
 func (r *Run) reload(ctx context.Context, t *table) (err error) {
-	old := make([]*vector.Chunk, len(t.scans))
+	old := make([][]*vector.Chunk, len(t.scans))
 	for i, scan := range t.scans {
 		old[i] = scan.rows
 	}

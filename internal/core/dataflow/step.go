@@ -27,8 +27,8 @@ type step struct {
 	turns  operator.Turns
 	keys   *operator.KeySampler
 	locals []local
-	log    *state.Log    // of a stateful step
-	rows   *vector.Chunk // of a static scan
+	log    *state.Log      // of a stateful step
+	rows   []*vector.Chunk // of a static scan: one for each file
 }
 
 // local is one worker's part of a step.
