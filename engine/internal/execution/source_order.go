@@ -12,13 +12,6 @@ import (
 // sourcesKey holds, in the offsets' conf of a query with several sources, their names as a JSON array.
 const sourcesKey = "sparkline.sources"
 
-func sourceNames(sources []Source) (names []string) {
-	for _, source := range sources {
-		names = append(names, source.Input.Name)
-	}
-	return names
-}
-
 func recordSourceOrder(conf map[string]string, sources []Source) {
 	if len(sources) > 1 {
 		encoded, _ := json.Marshal(sourceNames(sources)) // strings always encode
