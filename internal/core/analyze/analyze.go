@@ -138,7 +138,12 @@ func (a *analyzer) table(table *ast.Table, in *names) (relation, error) {
 	if err != nil {
 		return relation{}, err
 	}
-	result.node.Common = result.node.Common || found.common
+	if result.node.Common = found.common; !found.common { // a view takes its own WITH along
+		_ = result.node.Walk(func(n *plan.Node) error { // fails only if the visitor does
+			n.Common = false
+			return nil
+		})
+	}
 	return a.visibleOnly(result).qualified(table.Parts[len(table.Parts)-1]), nil
 }
 

@@ -189,7 +189,7 @@ func (a *analyzer) generateFrom(node, input *plan.Node) error {
 		return err
 	}
 	some, err := a.invoke(">", size, expr.Fixed(data.Int, int32(0)))
-	node.Inputs[0] = plan.New(&plan.Filter{Conditions: []*expr.Expr{some}}, input)
+	node.Inputs[0] = plan.New(&plan.Filter{Conditions: []*expr.Expr{some}, Implied: true}, input)
 	return err
 }
 

@@ -84,7 +84,20 @@ func (s *scope) subquery(b *bind.Binder, node *ast.Subquery) (*expr.Expr, error)
 		}
 		result = plan.Substitute(result, plan.Columns{{ID: id}}, []*expr.Expr{filled})
 	}
-	return s.subqueryExpr(l, plan.SingleJoin, nil, result, "scalarsubquery"), nil
+	value := s.subqueryExpr(l, plan.SingleJoin, nil, result, "scalarsubquery")
+	value.Strict = l.nullOnNull()
+	return value, nil
+}
+
+// nullOnNull reports whether the subquery's value is NULL when any that it takes from the query around is.
+func (l *lookup) nullOnNull() bool {
+	for _, param := range l.params {
+		if !slices.ContainsFunc(l.conditions, func(e *expr.Expr) bool { return e.Name == "=" && indexOf(e.Args, param.Ref()) >= 0 }) {
+			return false
+		}
+	}
+	empty, aggregated := l.whenEmpty[l.values[0].Column]
+	return l.whenEmpty == nil || aggregated && empty.Value.IsNull(0)
 }
 
 // exists reports whether the subquery has a row that meets the conditions that where adds.
@@ -170,7 +183,7 @@ func (s *scope) subqueryExpr(l *lookup, kind plan.JoinKind, own plan.Columns, re
 	subquery.Join.Own = own
 	s.subqueries = append(s.subqueries, subquery)
 	return &expr.Expr{
-		Name: plan.SubqueryCall, Detail: fmt.Sprint(len(s.subqueries)), Type: result.Type, Args: l.args, PerBatch: true,
+		Name: plan.SubqueryCall, Detail: fmt.Sprintf("%s %d", kind, len(s.subqueries)), Type: result.Type, Args: l.args, PerBatch: true,
 		Lazy:   func(c *expr.Compiler, args []*expr.Expr) expr.Evaluator { return subquery.Compile(c, args) },
 		Render: func(args []string) string { return text + "(" + strings.Join(args, ", ") + ")" },
 	}

@@ -13,16 +13,28 @@ const largestPushed = 2000
 
 // pushFilters returns n with the conditions applied to it, each as early as it may be.
 func pushFilters(n *plan.Node, conditions []*expr.Expr) *plan.Node {
+	op, ok := n.Op.(*plan.Filter)
+	if !ok {
+		return pushThrough(n, conditions, pushFilters)
+	}
+	stays := func(e *expr.Expr) bool { return isRandom(e) || op.Pinned && plan.HasCorrelatedScalar(e) }
+	if !slices.ContainsFunc(op.Conditions, stays) {
+		return pushFilters(n.Input(), slices.Concat(op.Conditions, conditions))
+	}
+	down := slices.DeleteFunc(slices.Clone(op.Conditions), stays)
+	op.Conditions = slices.DeleteFunc(op.Conditions, func(e *expr.Expr) bool { return !stays(e) })
+	if !slices.ContainsFunc(op.Conditions, isRandom) {
+		down, conditions = append(down, conditions...), nil
+	}
+	n.Inputs[0] = pushFilters(n.Input(), down)
+	return filtered(n, conditions)
+}
+
+// pushThrough keeps above n, which is no filter, the conditions that must stay, and has push apply the others to its inputs.
+func pushThrough(n *plan.Node, conditions []*expr.Expr, push func(*plan.Node, []*expr.Expr) *plan.Node) *plan.Node {
 	var stay []*expr.Expr
 	down := make([][]*expr.Expr, len(n.Inputs))
 	switch op := n.Op.(type) {
-	case *plan.Filter:
-		if !slices.ContainsFunc(op.Conditions, isRandom) {
-			return pushFilters(n.Input(), slices.Concat(op.Conditions, conditions))
-		}
-		fixed := slices.DeleteFunc(slices.Clone(op.Conditions), isRandom)
-		op.Conditions = slices.DeleteFunc(op.Conditions, (*expr.Expr).Deterministic)
-		stay, down[0] = conditions, fixed
 	case *plan.Join:
 		stay, down[0], down[1] = pushThroughJoin(n, op, conditions)
 	case *plan.Union:
@@ -41,7 +53,7 @@ func pushFilters(n *plan.Node, conditions []*expr.Expr) *plan.Node {
 		}
 	}
 	for i, input := range n.Inputs {
-		n.Inputs[i] = pushFilters(input, down[i])
+		n.Inputs[i] = push(input, down[i])
 	}
 	return filtered(n, stay)
 }
@@ -136,6 +148,9 @@ func dropsUnmatched(kind plan.JoinKind, input int) bool {
 func narrowOuterJoin(kind plan.JoinKind, inputs [2]plan.Columns, above []*expr.Expr) plan.JoinKind {
 	var needed [2]bool
 	for _, condition := range above {
+		for side, columns := range inputs {
+			needed[side] = needed[side] || rejectsNulls(condition, columns)
+		}
 		for _, column := range neverNull(condition) {
 			needed[0] = needed[0] || inputs[0].Cover(column)
 			needed[1] = needed[1] || inputs[1].Cover(column)
@@ -150,6 +165,19 @@ func narrowOuterJoin(kind plan.JoinKind, inputs [2]plan.Columns, above []*expr.E
 		return plan.RightJoin
 	}
 	return kind
+}
+
+// rejectsNulls reports whether a condition reads only the columns, and fails where they are all NULL.
+func rejectsNulls(condition *expr.Expr, columns plan.Columns) bool {
+	if !columns.Cover(condition) {
+		return false
+	}
+	nulls := make([]*expr.Expr, len(columns))
+	for i, column := range columns {
+		nulls[i] = expr.Null(column.Type)
+	}
+	value, err := plan.Substitute(condition, columns, nulls).Constant()
+	return err == nil && value != nil && (value.IsNull(0) || !vector.Values[bool](value)[0])
 }
 
 // neverNull returns the columns that cannot be NULL where the condition holds.

@@ -13,7 +13,7 @@ import (
 // isNotNull binds IS NOT NULL.
 func Plan(root *plan.Node, isNotNull func(*expr.Expr) *expr.Expr) *plan.Node {
 	fold(root)
-	root = reorderJoins(pushFilters(root, nil))
+	root = reorderJoins(pushFilters(pinScalarSubqueries(root), nil))
 	root = pushFilters(inferFilters(root, isNotNull), nil)
 	dropImpliedChecks(root)
 	return mergeProjects(keepOnly(root, root.Output().IDs()))

@@ -23,7 +23,11 @@ type Values struct{ Rows [][]*expr.Expr }
 type Project struct{ Values []*expr.Expr }
 
 // Filter keeps the rows that meet all the conditions, which it tries in order.
-type Filter struct{ Conditions []*expr.Expr }
+type Filter struct {
+	Conditions []*expr.Expr
+	// Implied marks a filter that the query does not state. Pinned keeps correlated scalar subqueries where they are.
+	Implied, Pinned bool
+}
 
 // Watermark makes the column Time the event time.
 type Watermark struct {

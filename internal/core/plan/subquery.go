@@ -1,6 +1,10 @@
 package plan
 
-import "github.com/sparkline/sparkline/internal/core/expr"
+import (
+	"strings"
+
+	"github.com/sparkline/sparkline/internal/core/expr"
+)
 
 // Query is a plan and the subqueries that its expressions use.
 type Query struct {
@@ -9,8 +13,15 @@ type Query struct {
 	Subqueries []*Subquery
 }
 
-// SubqueryCall is the name of the expression that uses a Subquery.
+// SubqueryCall is the name of the expression that uses a Subquery. Its Detail starts with the kind of the join.
 const SubqueryCall = "subquery"
+
+// HasCorrelatedScalar reports whether e has a subquery that stands for a value, and reads the query around it.
+func HasCorrelatedScalar(e *expr.Expr) bool {
+	return e.Contains(func(x *expr.Expr) bool {
+		return x.Op == expr.OpCall && x.Name == SubqueryCall && len(x.Args) > 0 && strings.HasPrefix(x.Detail, SingleJoin.String())
+	})
+}
 
 // Subquery is a static query that an expression looks rows up in. Being an expression, it moves
 // with its filter, below a watermark too, as it does in Spark.
