@@ -1,0 +1,56 @@
+"""The known differences from Spark that random queries still meet.
+
+A rule names a difference and says what must agree in spite of it. It yields the case with only that
+left to compare, so a query counts as explained only if the runner passes what remains.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from check_expressions import Case, Verbatim
+from check_streaming import Json, encode
+
+EPOCH = "1970-01-01T00:00:00.000Z"
+
+
+def without(case: Json, *metrics: str) -> Json:
+    """The case without some parts of its progress reports."""
+    runs = [
+        {**run, "batches": [{k: v for k, v in batch.items() if k not in metrics} for batch in run["batches"]]}
+        for run in case["expected"]
+    ]
+    return {**case, "expected": runs}
+
+
+def refused(case: Json, words: str) -> Json:
+    """The case as one that the runner must refuse with these words."""
+    return {**case, "runs": case["runs"][:1], "expected": [{"exit": 2, "message": words, "batches": []}]}
+
+
+def streaming_rules(case: Json) -> Iterator[tuple[str, Json]]:
+    text = encode(case["pipeline"])
+    batches = [batch for run in case["expected"] for batch in run["batches"]]
+    crashed = any(run["exit"] == 1 and "errorClass" not in run for run in case["expected"])
+    if crashed or all(batch.get("eventTime", {}).get("watermark") == EPOCH for batch in batches):
+        yield "a second watermark is refused at once, not when it first moves", refused(case, "already has one")
+    if crashed and not batches and "UNION ALL" in text and re.search(r"\(SELECT \w+\(\S+\) FROM dim WHERE", text):
+        runs = [{"exit": 0} for _ in case["runs"]]
+        yield "Spark fails on a correlated scalar subquery over a union", {**case, "expected": runs}
+    if " LIMIT " in text or "tables" in case["pipeline"]:
+        yield "Spark stops reading at a LIMIT or an empty table", without(case, "numInputRows")
+        yield "Spark stops reading at a LIMIT or an empty table", without(case, "numInputRows", "eventTime")
+    if " IS NULL" in text:
+        yield "Spark folds IS NULL of what cannot be NULL", without(case, "numInputRows", "eventTime", "stateOperators")
+
+
+def expression_rules(case: Case) -> Iterator[tuple[str, Case]]:
+    sql, status = case["sql"], case.get("status", Verbatim("0")).text
+    unnamed = {k: v for k, v in case.items() if k != "name"}
+    if "negative(" in sql or "LIKE ANY" in sql:
+        yield "the default column name of negative() or LIKE ANY", unnamed
+    if re.search(r"lambda \w+#\d+", case.get("name", "")):
+        yield "Spark puts the number of a lambda's parameter in a column name", unnamed
+    if status == "2":
+        yield "an expression has two faults, and the other is reported", {"sql": sql, "status": case["status"]}
