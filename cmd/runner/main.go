@@ -5,12 +5,17 @@ import (
 	"context"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 
 	"github.com/sparkline/sparkline/internal/app/runner"
 )
 
 func main() {
+	if os.Getenv("GOGC") == "" {
+		// The heap is mostly state and buffers without pointers, so collecting often costs little.
+		debug.SetGCPercent(25)
+	}
 	os.Exit(execute(untilSignal(), os.Args[1:], runner.Settings{Stdout: os.Stdout, Stderr: os.Stderr, Env: os.LookupEnv}))
 }
 

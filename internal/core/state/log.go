@@ -2,7 +2,6 @@ package state
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"path"
@@ -19,15 +18,6 @@ import (
 const (
 	deltaSuffix    = ".delta"
 	snapshotSuffix = ".snapshot"
-
-	// A snapshot is due when the deltas since the last outweigh both it and leastSnapshotWeight.
-	// A delta weighs its size, or leastDeltaWeight for the cost of opening it.
-	leastDeltaWeight    = 64 << 10
-	leastSnapshotWeight = 2 << 20
-
-	// A snapshot is built in passes over the files, each for some key groups, to bound its memory.
-	snapshotPassBytes  = 64 << 20
-	mostSnapshotPasses = 8
 
 	// parallelCommit is the number of changes from which several goroutines encode a delta.
 	parallelCommit = 20_000
@@ -57,13 +47,9 @@ type Log struct {
 	baseSize     int64
 	deltaWeight  int64 // of the deltas after the latest snapshot that was begun
 	deltas       int
+	lastDelta    int64               // its size
 	snapshotting chan snapshotResult // nil if none is being written
 	cancel       context.CancelFunc
-}
-
-type snapshotResult struct {
-	version, size int64
-	err           error
 }
 
 // Open loads a version, and deletes any later one, which a batch that did not commit left.
@@ -135,7 +121,7 @@ func (l *Log) load(ctx context.Context, into Tables, base, version int64, wanted
 // Commit durably writes the changes as the next version. The version before it must be committed for good.
 // After an error only Close is allowed.
 func (l *Log) Commit() error {
-	l.maintain()
+	direct := l.maintain()
 	h := header{version: l.version + 1}
 	for t := range l.Tables {
 		expired := int64(noExpiry)
@@ -146,6 +132,9 @@ func (l *Log) Commit() error {
 	}
 	size, err := writeFile(l.config.FS, l.path(stateFile{version: h.version}), h, l.writeChanges)
 	l.version, l.deltas, l.deltaWeight = h.version, l.deltas+1, l.deltaWeight+max(size, leastDeltaWeight)
+	if l.lastDelta = size; direct && err == nil {
+		l.snapshotFromMemory()
+	}
 	return err
 }
 
@@ -168,69 +157,6 @@ func (l *Log) writeChanges(file *fileWriter) error {
 		workers.Go(func() error { return work(&l.writers[i]) })
 	}
 	return workers.Wait()
-}
-
-// maintain notes a snapshot that has ended, and begins one if it is due.
-func (l *Log) maintain() {
-	select {
-	case result := <-l.snapshotting:
-		l.noteSnapshot(result)
-	default:
-	}
-	if l.snapshotting != nil || l.deltas < l.config.MinDeltasForSnapshot || l.deltaWeight < max(l.baseSize, leastSnapshotWeight) {
-		return
-	}
-	ctx, cancel := context.WithCancel(context.Background())
-	done := make(chan snapshotResult, 1)
-	l.snapshotting, l.cancel, l.deltas, l.deltaWeight = done, cancel, 0, 0
-	base, version, passes := l.base, l.version, int(min(1+l.Tables.Bytes()/snapshotPassBytes, mostSnapshotPasses))
-	go func() {
-		size, err := l.snapshot(ctx, base, version, passes)
-		done <- snapshotResult{version, size, err}
-	}()
-}
-
-func (l *Log) noteSnapshot(result snapshotResult) {
-	l.cancel()
-	l.snapshotting = nil
-	if result.size > 0 {
-		l.base, l.baseSize = result.version, result.size
-	}
-	if result.err != nil && !errors.Is(result.err, context.Canceled) {
-		l.config.Logger.Warn("cannot compact the state's files; nothing is lost, and it will be tried again", "error", result.err)
-	}
-}
-
-// snapshot merges files into one, and deletes those that no retained version needs.
-// It reads only files, so that batches go on meanwhile.
-func (l *Log) snapshot(ctx context.Context, base, version int64, passes int) (int64, error) {
-	h := header{version: version, expired: slices.Repeat([]int64{noExpiry}, l.config.Tables)}
-	size, err := writeFile(l.config.FS, l.path(stateFile{version, true}), h, func(file *fileWriter) error {
-		for pass := range passes {
-			part := NewTables(l.config.Tables)
-			if err := l.load(ctx, part, base, version, func(group int) bool { return group%passes == pass }, func(stateFile, int64) {}); err != nil {
-				return err
-			}
-			if err := part.writeAll(file); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-	if err != nil {
-		return 0, err
-	}
-	files, err := l.list()
-	if err != nil {
-		return size, err
-	}
-	oldest := int64(0)
-	for _, f := range files {
-		if f.snapshot && f.version <= version-int64(l.config.MinVersionsToRetain) {
-			oldest = max(oldest, f.version)
-		}
-	}
-	return size, l.remove(files, func(f stateFile) bool { return f.version < oldest })
 }
 
 // Close abandons a snapshot that is being written.

@@ -234,3 +234,31 @@ func TestStoreIsUsableAfterEverythingExpired(t *testing.T) {
 		must(t, store.commit(nil))
 	}
 }
+
+func TestHeavyChurnSnapshotsFromMemory(t *testing.T) {
+	fsys, settings := vfs.NewMemory(), config(nil, 0)
+	settings.FS, settings.MinDeltasForSnapshot = fsys, 1
+	log, err := Open(t.Context(), settings)
+	must(t, err)
+	var cursor Cursor
+	var versions []model
+	for version := range int64(2) {
+		for i := range 3000 {
+			key := fmt.Append(nil, i+1000*int(version))
+			store := log.Tables[0][GroupOf(key)]
+			store.SetValue(cursor.Insert(store, key), 0, bytes.Repeat([]byte{byte(version)}, 1000))
+		}
+		must(t, log.Commit())
+		versions = append(versions, contents(t, log.Tables))
+	}
+	if log.Close(); log.base != 2 {
+		t.Fatalf("the snapshot is of version %d, want the one just written", log.base)
+	}
+	for _, settings.Version = range []int64{2, 1} { // its batch committed, or did not
+		log, err = Open(t.Context(), settings)
+		must(t, err)
+		if !reflect.DeepEqual(contents(t, log.Tables), versions[settings.Version-1]) {
+			t.Errorf("version %d differs", settings.Version)
+		}
+	}
+}
