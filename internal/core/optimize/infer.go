@@ -74,20 +74,15 @@ func dropImpliedChecks(n *plan.Node) {
 	for _, input := range n.Inputs {
 		dropImpliedChecks(input)
 	}
-	var conditions *[]*expr.Expr
-	switch op := n.Op.(type) {
-	case *plan.Filter:
-		conditions = &op.Conditions
-	case *plan.Join:
-		conditions = &op.Conditions
-	default:
+	op, ok := n.Op.(*plan.Filter)
+	if !ok {
 		return
 	}
 	isCheck := func(e *expr.Expr) bool {
 		return e.Op == expr.OpCall && e.Name == "isnotnull" && e.Args[0].Op == expr.OpColumn
 	}
 	var checked []expr.ColumnID
-	*conditions = slices.DeleteFunc(*conditions, func(condition *expr.Expr) bool { // one that comes first may guard the others
+	op.Conditions = slices.DeleteFunc(op.Conditions, func(condition *expr.Expr) bool { // one that comes first may guard the others
 		if isCheck(condition) && slices.Contains(checked, condition.Args[0].Column) {
 			return true
 		}

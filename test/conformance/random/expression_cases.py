@@ -53,7 +53,7 @@ CHOICES = {
 
 
 def read_forms() -> dict[str, list[str]]:
-    forms = defaultdict(list)
+    forms: dict[str, list[str]] = defaultdict(list)
     for line in Path(__file__).with_name("forms.txt").read_text(encoding="utf-8").splitlines():
         if line and not line.startswith("#"):
             name, _, alternatives = line.partition(": ")

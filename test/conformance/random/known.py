@@ -41,6 +41,10 @@ def streaming_rules(case: Json) -> Iterator[tuple[str, Json]]:
     if " LIMIT " in text or "tables" in case["pipeline"]:
         yield "Spark stops reading at a LIMIT or an empty table", without(case, "numInputRows")
         yield "Spark stops reading at a LIMIT or an empty table", without(case, "numInputRows", "eventTime")
+    if " LIMIT " in text and " JOIN " in text:
+        yield "Spark stops reading at a LIMIT or an empty table", without(case, "numInputRows", "eventTime", "stateOperators")
+    if re.search(r"CAST\(\w+ AS TIMESTAMP\)", text):
+        yield "Spark sees an event time through a cast to its own type", without(case, "stateOperators")
     if " IS NULL" in text:
         yield "Spark folds IS NULL of what cannot be NULL", without(case, "numInputRows", "eventTime", "stateOperators")
 
@@ -52,5 +56,7 @@ def expression_rules(case: Case) -> Iterator[tuple[str, Case]]:
         yield "the default column name of negative() or LIKE ANY", unnamed
     if re.search(r"lambda \w+#\d+", case.get("name", "")):
         yield "Spark puts the number of a lambda's parameter in a column name", unnamed
-    if status == "2":
-        yield "an expression has two faults, and the other is reported", {"sql": sql, "status": case["status"]}
+    if status == "1" and "error" not in case and re.search(r"lpad\(.*, -\d, ", sql):
+        yield "Spark fails on lpad of BINARY to a negative length", {k: v for k, v in case.items() if k != "status"}
+    if case.get("error") == "INVALID_EXTRACT_BASE_FIELD_TYPE":
+        yield "of two faults, Spark reports the later subscript first", {**case, "error": "DATATYPE_MISMATCH"}

@@ -77,7 +77,8 @@ class Stages:
 
     def project(self, r: Relation) -> Relation:
         r = self.nest(r)
-        items, columns = [], []
+        items: list[str] = []
+        columns: list[Column] = []
         for c in r.columns:
             if columns and self.chance(0.05 if c.event_time else 0.15):
                 continue
@@ -276,4 +277,6 @@ class Stages:
         r, count = self.nest(r), self.rng.randint(1, 12)
         if r.ordered:
             return replace(r, sql=f"SELECT * FROM {r.sql} LIMIT {count}")
+        if count == 1:
+            raise Avoided("Spark drops a streaming aggregation whose results LIMIT 1 does not read")
         return Relation(f"SELECT 1 AS one FROM {r.sql} LIMIT {count}", [Column("one", "int")], True, r.ctes)

@@ -105,8 +105,10 @@ def random_query(rng: Random, one_source: bool) -> tuple[Pipeline, Relation, str
             relation, mode = built.query()
         except Avoided:
             continue
-        # Spark applies a filter on a session's bounds before it merges sessions.
-        if not built.sessions or not re.search(r"\.(start|end)\b", f"{built.views} {relation.statement()}"):
+        text = f"{built.views} {relation.statement()}"
+        if built.sessions and re.search(r"\.(start|end)\b", text):
+            continue  # Spark applies a filter on a session's bounds before it merges sessions.
+        if not re.search(r"\b[gmw]\d+ IS NULL", text):  # Spark folds this if the key or aggregate cannot be NULL.
             return built, relation, mode
 
 

@@ -2,6 +2,7 @@ package temporal
 
 import (
 	"cmp"
+	"strings"
 	"time"
 
 	"github.com/sparkline/sparkline/engine/data"
@@ -105,7 +106,11 @@ func orDateAlone(bindFields binder) binder {
 			return nil, sqlerr.New("WRONG_NUM_ARGS.WITHOUT_SUGGESTION",
 				"`%s` takes 1, 6 or 7 arguments, not %d. Give every field from the year to the second.", c.Name, len(c.Args))
 		}
-		return bindFields(c)
+		e, err := bindFields(c)
+		if err == nil && c.Name == "try_make_timestamp" { // Spark leaves the zone out of this one's name
+			e.Render = func(args []string) string { return c.Name + "(" + strings.Join(args[:6], ", ") + ")" }
+		}
+		return e, err
 	}
 }
 
