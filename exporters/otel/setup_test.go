@@ -126,7 +126,9 @@ func TestOTLPIsFlushedAtShutdown(t *testing.T) {
 			}
 			want := []string{"service.name=shop", "service.version=1.2", "triggerExecution", "addBatch", "aggregate"}
 			for _, metric := range catalog.Metrics() {
-				want = append(want, metric.Name)
+				if metric.Name != catalog.Findings { // the runner's diagnosis collects it, not this registry
+					want = append(want, metric.Name)
+				}
 			}
 			for _, name := range want {
 				if _, ok := got.names.Load(name); !ok {

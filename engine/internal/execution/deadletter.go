@@ -76,6 +76,9 @@ func (b *batch) letterRows(letters []dataflow.Letter) (*vector.Chunk, error) {
 	schema := LetterSchema()
 	rows := vector.NewChunk(schema)
 	for _, l := range letters {
+		if l.Source == "" { // the row was computed, perhaps from a parameter
+			l.Record = b.Redact(l.Record)
+		}
 		row := data.Row{
 			b.batchID, string(l.Reason), orNull(l.Class), b.Redact(l.Message), l.Operator,
 			orNull(l.Source), orNull(l.File), orNull(l.Line), orNull(l.Offset), l.Record,

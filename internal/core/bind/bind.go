@@ -154,7 +154,15 @@ func (b *Binder) parameter(name string) (*expr.Expr, error) {
 	if !ok {
 		return nil, sqlerr.New("UNBOUND_SQL_PARAMETER", "the parameter `:%s` has no value. Pass one with the query, or write a literal.", name)
 	}
-	return (&Binder{Env: b.Env, Functions: b.Functions}).Bind(value)
+	bound, err := (&Binder{Env: b.Env, Functions: b.Functions}).Bind(value)
+	if err != nil {
+		return nil, err
+	}
+	constant, err := bound.Constant()
+	if constant == nil {
+		return bound, err
+	}
+	return expr.Literal(constant, ":"+name), nil // its value may be a secret, and an expression's text reaches plans and checkpoints
 }
 
 func (b *Binder) cast(e *ast.Cast) (*expr.Expr, error) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/sparkline/sparkline/internal/core/chunkio"
@@ -156,9 +157,12 @@ func (r *Run) address(w *worker, scan *scanRun, letters []Letter) ([]Letter, err
 	}
 	done, rest := slices.Clone(letters[:untraced]), letters[untraced:]
 	hasRecords, err := scan.eachRecord(w.ctx, w.Task, func(record chunkio.Record, number, position int64) {
+		text := record.Text
 		add := func(letter Letter) {
-			letter.Source, letter.File, letter.Line, letter.Record = scan.Source, record.File, record.Line, string(record.Text)
-			done = append(done, letter)
+			letter.Source, letter.File, letter.Line, letter.Record = scan.Source, record.File, record.Line, string(text)
+			if done = append(done, letter); len(text) == len(record.Text) {
+				text = abridged(text)
+			}
 		}
 		if record.Fault != nil && r.mailbox.isNews(recordKey{scan.Source, w.Task, number}) {
 			add(Letter{
@@ -177,6 +181,16 @@ func (r *Run) address(w *worker, scan *scanRun, letters []Letter) ([]Letter, err
 		err = scan.printWhole(w, rest)
 	}
 	return append(done, rest...), err
+}
+
+// abridged returns the start of a long record, for its letters after the first. A record may give a
+// row for each of its parts, and a whole copy for each would grow with the square of its length.
+func abridged(record []byte) []byte {
+	const longest, kept = 1 << 10, 256
+	if len(record) <= longest {
+		return record
+	}
+	return []byte(strings.ToValidUTF8(string(record[:kept]), "") + "…")
 }
 
 // printWhole gives letters, which are in the split's order, the source's row with all its columns.
