@@ -29,6 +29,11 @@ func pinScalarSubqueries(root *plan.Node) *plan.Node {
 }
 
 func pushOnce(n *plan.Node, conditions []*expr.Expr) *plan.Node {
+	if join, ok := n.Op.(*plan.Join); ok && len(conditions) > 0 { // its own conditions wait for a later pass
+		own := join.Conditions
+		join.Conditions = nil
+		defer func() { join.Conditions = slices.Concat(own, join.Conditions) }()
+	}
 	op, ok := n.Op.(*plan.Filter)
 	switch {
 	case !ok:

@@ -17,11 +17,18 @@ EPOCH = "1970-01-01T00:00:00.000Z"
 
 def without(case: Json, *metrics: str) -> Json:
     """The case without some parts of its progress reports."""
-    runs = [
-        {**run, "batches": [{k: v for k, v in batch.items() if k not in metrics} for batch in run["batches"]]}
-        for run in case["expected"]
-    ]
-    return {**case, "expected": runs}
+
+    def strip(value: object) -> object:
+        if isinstance(value, dict):
+            return {k: v if k == "rows" else strip(v) for k, v in value.items() if k not in metrics}
+        return [strip(item) for item in value] if isinstance(value, list) else value
+
+    return {**case, "expected": strip(case["expected"])}
+
+
+def succeeding(case: Json) -> Json:
+    """The case as one that the runner must finish, where Spark gave no answer to compare with."""
+    return {**case, "expected": [{"exit": 0} for _ in case["runs"]]}
 
 
 def refused(case: Json, words: str) -> Json:
@@ -36,17 +43,20 @@ def streaming_rules(case: Json) -> Iterator[tuple[str, Json]]:
     if crashed or all(batch.get("eventTime", {}).get("watermark") == EPOCH for batch in batches):
         yield "a second watermark is refused at once, not when it first moves", refused(case, "already has one")
     if crashed and not batches and "UNION ALL" in text and re.search(r"\(SELECT \w+\(\S+\) FROM dim WHERE", text):
-        runs = [{"exit": 0} for _ in case["runs"]]
-        yield "Spark fails on a correlated scalar subquery over a union", {**case, "expected": runs}
+        yield "Spark fails on a correlated scalar subquery over a union", succeeding(case)
     if " LIMIT " in text or "tables" in case["pipeline"]:
         yield "Spark stops reading at a LIMIT or an empty table", without(case, "numInputRows")
         yield "Spark stops reading at a LIMIT or an empty table", without(case, "numInputRows", "eventTime")
-    if " LIMIT " in text and " JOIN " in text:
-        yield "Spark stops reading at a LIMIT or an empty table", without(case, "numInputRows", "eventTime", "stateOperators")
+    if "WITH " in text:
+        yield "Spark's check of chained aggregations misses one inside WITH", refused(case, "count that group twice")
+    if crashed and not batches and "session_window" in text and text.count("GROUP BY") > 1:
+        yield "Spark fails on grouping by an earlier session alone", succeeding(case)
+    if re.search(r"(SEMI|ANTI) JOIN dim", text):
+        yield "Spark moves a semi or anti join with a table below state", without(case, "numRowsTotal", "numRowsDroppedByWatermark")
+    if "DISTINCT" in text and "GROUP BY" in text:
+        yield "Spark merges DISTINCT with the aggregation below it", without(case, "stateOperators")
     if re.search(r"CAST\(\w+ AS TIMESTAMP\)", text):
         yield "Spark sees an event time through a cast to its own type", without(case, "stateOperators")
-    if " IS NULL" in text:
-        yield "Spark folds IS NULL of what cannot be NULL", without(case, "numInputRows", "eventTime", "stateOperators")
 
 
 def expression_rules(case: Case) -> Iterator[tuple[str, Case]]:

@@ -32,7 +32,7 @@ class Stages:
         self.views: list[dict[str, object]] = []
         self.count = 0
         self.sessions: list[str] = []
-        self.generates = False
+        self.generates = self.joins_table = self.pads = False
 
     def chance(self, probability: float) -> bool:
         return self.rng.random() < probability
@@ -114,6 +114,8 @@ class Stages:
         if not r.of("string", "int"):
             return r
         r, key = self.nest(r), self.rng.choice(r.of("string", "int"))
+        if self.joins_table:
+            raise Avoided("Spark does not move a subquery below a join with the table that it reads")
         mine, theirs = f"o.{key.name}", "tk" if key.kind == "string" else "tg"
         negated, where = "NOT " * self.chance(0.3), condition(self.rng, TABLE, 0)
         scalar = f"(SELECT {self.rng.choice(['count(*)', 'max(tw)', 'sum(tw)'])} FROM dim WHERE {theirs} = {mine})"
@@ -146,7 +148,7 @@ class Stages:
             sides = f"dim {kind.replace('LEFT', 'RIGHT')} JOIN {r.sql} s"
         if " " in kind:
             return replace(r, sql=f"SELECT * FROM {sides} ON {on}", ordered=False)
-        column = Column(self.fresh("c"), "int")
+        column, self.joins_table = Column(self.fresh("c"), "int"), True
         sql = f"SELECT s.*, tw AS {column.name} FROM {sides} ON {on}"
         return Relation(sql, [*r.columns, column], False, r.ctes)
 
@@ -190,7 +192,9 @@ class Stages:
             self.sessions.append(column.name)
             gaps = ["'3 seconds'", "'5 seconds'", "'10 seconds'"]
             gaps += [f"CASE WHEN {condition(self.rng, r.columns, 0)} THEN '8 seconds' ELSE '2 seconds' END"]
-            return f"session_window({text}, {self.rng.choice(gaps)})", column
+            if "BETWEEN" in (gap := self.rng.choice(gaps)):
+                raise Avoided("Spark takes two uses of a session with BETWEEN in its gap for two sessions")
+            return f"session_window({text}, {gap})", column
         if self.chance(0.15):
             return time.name, time.named(column.name)
         shapes = ["'10 seconds'"] * 3 + ["'5 seconds'", "'20 seconds'", "'10 seconds', '5 seconds'"]
@@ -204,6 +208,8 @@ class Stages:
         if timed and (key := self.time_key(r, session)):
             keys.insert(self.rng.randint(0, len(keys)), key)
         calls = [aggregate(self.rng, r) for _ in range(self.rng.randint(1, 3))]
+        if self.pads and not any(text.startswith(("count(", "sum(")) for text, _ in calls):
+            raise Avoided("Spark drops an outer join of streams whose duplicates make no difference")
         outputs = keys + [(text, Column(self.fresh("m"), kind)) for text, kind in calls]
         sql = f"SELECT {', '.join(f'{text} AS {c.name}' for text, c in outputs)} FROM {r.sql}"
         if self.chance(0.2):
@@ -250,6 +256,7 @@ class Stages:
                 raise Avoided("Spark takes a range of any column for a bound on time, and stops evicting")
         if kind == "LEFT SEMI" and (self.generates or not left.ordered):
             raise Avoided("Spark moves a semi join below other operators")
+        self.pads = self.pads or kind in ("LEFT", "RIGHT")
         if kind == "FULL":  # Spark matches NULL keys in a full join of streams.
             keys = [key for test in on for key in re.findall(r"^l\.(\w+) = r\.", test)]
             known = " AND ".join(f"{key} IS NOT NULL" for key in keys) or "true"
@@ -277,6 +284,8 @@ class Stages:
         r, count = self.nest(r), self.rng.randint(1, 12)
         if r.ordered:
             return replace(r, sql=f"SELECT * FROM {r.sql} LIMIT {count}")
+        if self.pads:
+            raise Avoided("Spark applies a LIMIT to the input of an outer join of streams too")
         if count == 1:
             raise Avoided("Spark drops a streaming aggregation whose results LIMIT 1 does not read")
         return Relation(f"SELECT 1 AS one FROM {r.sql} LIMIT {count}", [Column("one", "int")], True, r.ctes)
