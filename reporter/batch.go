@@ -62,6 +62,8 @@ type Source struct {
 	Nulls *Nulls
 	// Unmatched is nil unless the source waits for its first file.
 	Unmatched *Unmatched
+	// Skipped has an entry for each cause for which the source has passed over files.
+	Skipped []Skipped
 }
 
 // Lag is how far reading is behind one partition of a source, in whichever

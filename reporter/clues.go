@@ -35,3 +35,29 @@ type KeySample struct {
 	// Of the Sampled rows, which had Distinct keys, Rows had this one.
 	Rows, Sampled, Distinct int
 }
+
+// SkipCause says why a source does not read some files.
+type SkipCause string
+
+// The causes of Skipped.
+const (
+	// SkipTooOld files are more than maxFileAge older than the newest file read.
+	SkipTooOld SkipCause = "tooOld"
+	// SkipAfterFutureFile files are too old only because the newest file read is dated in the future.
+	SkipAfterFutureFile SkipCause = "afterFutureFile"
+	// SkipNameReused files have the path of a file that was already read.
+	SkipNameReused SkipCause = "nameReused"
+	// SkipInSubfolder files are in a folder that only recursiveFileLookup would read.
+	SkipInSubfolder SkipCause = "inSubfolder"
+)
+
+// Skipped describes the files that a source has passed over for one cause.
+type Skipped struct {
+	Cause SkipCause
+	// Files counts from the start of the run. For SkipInSubfolder it is a lower bound on those that are there now.
+	Files int64
+	// Example is one of the files.
+	Example string
+	// Newest is the file that ages are measured from. It is empty if the cause is not age.
+	Newest string
+}

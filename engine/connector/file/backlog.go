@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/sparkline/sparkline/engine/connector"
+	"github.com/sparkline/sparkline/reporter"
 )
 
 const (
@@ -34,10 +35,13 @@ type backlog struct {
 	waitingKeys  map[string]bool
 
 	seen      map[string]int64 // the files of earlier batches, with their times in milliseconds
+	newest    location
 	newestMs  int64
 	floorMs   *int64 // the log has forgotten older files, so they stay too old even if maxFileAge is raised
 	sweepSize int    // seen is cleared of aged files when it reaches this size
 
+	skipped   []reporter.Skipped
+	scanned   bool // the files that were there at the start have been judged
 	refreshed time.Time
 	idleCosts [2]time.Duration // of the last two refreshes, if they found nothing
 }
@@ -66,7 +70,10 @@ func (b *backlog) horizonMs() int64 {
 }
 
 func (b *backlog) remember(file location, modifiedMs int64) {
-	b.seen[b.key(file)], b.newestMs = modifiedMs, max(b.newestMs, modifiedMs)
+	b.seen[b.key(file)] = modifiedMs
+	if modifiedMs > b.newestMs {
+		b.newest, b.newestMs = file, modifiedMs
+	}
 }
 
 // recall remembers a file that the log names.
@@ -110,6 +117,7 @@ func (b *backlog) refresh() error {
 		return err
 	}
 	b.refreshed = time.Now()
+	defer func() { b.scanned = true }()
 	if len(files) == 0 {
 		b.idleCosts = [2]time.Duration{b.idleCosts[1], b.refreshed.Sub(start)}
 		return nil
@@ -141,10 +149,11 @@ func (b *backlog) refresh() error {
 
 // keepNew returns, with their sizes and times, the files that were not read and are not too old.
 func (b *backlog) keepNew(files []found) ([]found, error) {
-	kept, tooOld := files[:0], []location(nil)
+	kept := files[:0]
 	for _, file := range files {
 		modifiedMs, seen := b.seen[b.key(file.location)]
 		if seen && modifiedMs >= b.horizonMs() {
+			b.noteReuse(file, modifiedMs)
 			continue
 		}
 		switch exists, err := file.stat(); {
@@ -153,13 +162,9 @@ func (b *backlog) keepNew(files []found) ([]found, error) {
 		case !exists:
 		case file.info.ModTime.UnixMilli() >= b.horizonMs():
 			kept = append(kept, file)
-		case !seen:
-			tooOld = append(tooOld, file.location)
+		case !seen || file.info.ModTime.UnixMilli() != modifiedMs:
+			b.skipAged(file)
 		}
-	}
-	if len(tooOld) > 0 {
-		b.logger.Warn("skipped files that are more than maxFileAge older than the newest file read; raise the option to read them",
-			"count", len(tooOld), "example", tooOld[0].String(), "maxFileAge", b.maxAge)
 	}
 	return kept, nil
 }

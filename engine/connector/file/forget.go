@@ -29,6 +29,7 @@ func (s *stream) cleanUp(entries []sourceEntry, done int64) error {
 				return err
 			}
 			if s.cleaner.clean(file, entry.Timestamp, id < min(done, s.openedAt)) {
+				s.backlog.lister.forget(file)
 				gone = append(gone, cleanedFile{s.backlog.key(file), entry.Timestamp})
 			}
 		}

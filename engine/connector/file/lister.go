@@ -79,11 +79,11 @@ type lister struct {
 	logStamp    stamp
 	logBatch    int64
 	logReported map[string]bool
-	warned      bool
+	unread      map[string]bool // the folders that only recursiveFileLookup would read
 }
 
 func (in *input) newLister(logger *slog.Logger) *lister {
-	l := &lister{input: in, logger: logger, logBatch: -1, logReported: map[string]bool{}, isPlain: in.globs != nil}
+	l := &lister{input: in, logger: logger, logBatch: -1, unread: map[string]bool{}, logReported: map[string]bool{}, isPlain: in.globs != nil}
 	for _, glob := range in.globs {
 		l.roots = append(l.roots, watch(glob.start))
 	}
@@ -208,10 +208,12 @@ func (l *lister) wantsFolder(parent *watched, at place, entry vfs.Entry) bool {
 		return false
 	case l.recursive || at.inPartition || strings.Contains(entry.Name, "="):
 		return true
-	case !l.warned:
-		l.warned = true
+	case len(l.unread) == 0:
 		l.logger.Warn("a folder that is not named key=value is not read; set recursiveFileLookup to read it",
 			"folder", l.root.fs.URL(path.Join(parent.dir, entry.Name)))
+	}
+	if len(l.unread) < mostUnreadFolders {
+		l.unread[path.Join(parent.dir, entry.Name)] = true
 	}
 	return false
 }

@@ -113,6 +113,7 @@ type stream struct {
 	openedAt int64                   // the log's latest batch when the run began
 
 	passedOver passedOver
+	unread     unreadFiles
 }
 
 func (s *stream) Description() string { return "FileStreamSource[" + s.planner.root.described() + "]" }

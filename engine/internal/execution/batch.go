@@ -215,5 +215,6 @@ func (b *batch) commitOffsets(ctx context.Context) error {
 func (b *batch) measureLag() {
 	for i, s := range b.streams {
 		b.report.Sources[i].Lag, b.report.Sources[i].Unmatched = s.lag(), s.unmatched(b.Redact)
+		b.report.Sources[i].Skipped = s.skipped(b.Redact)
 	}
 }

@@ -76,3 +76,14 @@ func (s *stream) unmatched(redact func(string) string) *reporter.Unmatched {
 	}
 	return nil
 }
+
+// skipped returns the files that the stream has passed over, by cause.
+func (s *stream) skipped(redact func(string) string) (skipped []reporter.Skipped) {
+	if watcher, watches := s.Stream.(chunkio.PathWatcher); watches {
+		skipped = watcher.Skipped()
+	}
+	for i := range skipped {
+		skipped[i].Example, skipped[i].Newest = redact(skipped[i].Example), redact(skipped[i].Newest)
+	}
+	return skipped
+}

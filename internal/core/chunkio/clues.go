@@ -1,5 +1,7 @@
 package chunkio
 
+import "github.com/sparkline/sparkline/reporter"
+
 // FieldSampler is a stream that can say what its records hold, whatever its schema.
 type FieldSampler interface {
 	// SampleFields reads a few records of the batch that is running. It maps each field's name,
@@ -11,4 +13,6 @@ type FieldSampler interface {
 type PathWatcher interface {
 	// Unmatched returns an empty path once any file has matched. passedOver is as in reporter.Unmatched.
 	Unmatched() (path, passedOver string)
+	// Skipped returns the files that are there and will not be read, in a slice that the caller may keep.
+	Skipped() []reporter.Skipped
 }

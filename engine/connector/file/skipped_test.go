@@ -1,0 +1,50 @@
+package file
+
+import (
+	"bytes"
+	"log/slog"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/sparkline/sparkline/engine/connector"
+	ct "github.com/sparkline/sparkline/engine/connector/internal/connectortest"
+	"github.com/sparkline/sparkline/internal/core/chunkio"
+	"github.com/sparkline/sparkline/reporter"
+)
+
+func TestSkippedFilesAreCountedAndWarnedOfOnce(t *testing.T) {
+	const month = 30 * 24 * time.Hour
+	for _, c := range []struct {
+		cause         reporter.SkipCause
+		before, after time.Duration // the clock's jumps around the first files
+		later         []string
+		warning       string
+	}{
+		{reporter.SkipTooOld, 0, -month, []string{"c", "d"}, "the newest file read"},
+		{reporter.SkipAfterFutureFile, month, -month, []string{"c", "d"}, "in the future"},
+		{reporter.SkipNameReused, 0, 0, []string{"a", "b"}, "a name of its own"},
+		{reporter.SkipInSubfolder, 0, 0, []string{"x/y/c", "z/d"}, "recursiveFileLookup"},
+	} {
+		d, log := newDisk(t), new(bytes.Buffer)
+		source, err := formatNamed("text").Source(d.config("value STRING", "cleanSource=delete"))
+		ct.Must(t, err)
+		reader := ct.Open(t, source, connector.SourceRun{Checkpoint: d.URL("/checkpoint/sources/0"), Logger: slog.New(slog.NewTextHandler(log, nil))})
+		d.clock = d.clock.Add(c.before)
+		d.putNames("a", "b")
+		reader.Next(t)
+		ct.Must(t, reader.Stream.Commit(t.Context(), reader.Offset))
+		d.clock = d.clock.Add(c.after)
+		for _, name := range c.later {
+			d.putNames(name)
+			drain(t, reader)
+		}
+		got := reader.Stream.(chunkio.PathWatcher).Skipped()
+		if len(got) != 1 || got[0].Cause != c.cause || got[0].Files != 2 || !strings.HasSuffix(got[0].Example, "/in/"+c.later[1]) {
+			t.Errorf("%s: got %+v", c.cause, got)
+		}
+		if strings.Count(log.String(), c.warning) != 1 {
+			t.Errorf("%s: logged %s", c.cause, log)
+		}
+	}
+}
