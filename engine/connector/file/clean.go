@@ -14,6 +14,7 @@ import (
 
 	"github.com/sparkline/sparkline/engine/connector"
 	"github.com/sparkline/sparkline/engine/connector/internal/builtin"
+	"github.com/sparkline/sparkline/internal/core/glob"
 	"github.com/sparkline/sparkline/internal/core/options"
 	"github.com/sparkline/sparkline/internal/core/vfs"
 )
@@ -45,19 +46,70 @@ func (s *source) checkCleaning(opts *options.Set) error {
 		opts.Fail("sourceArchiveDir", "lies where the source reads, %s. Choose a folder outside it.", s.root)
 		return builtin.OptionError(opts.Err())
 	}
-	if !s.cleaning.enabled || s.globs != nil {
+	if !s.cleaning.enabled {
 		return nil
 	}
-	hasLog, err := vfs.Exists(s.root.fs, path.Join(s.root.path, sinkLogFolder))
-	if hasLog {
-		return s.cannotCleanSink()
+	outputs := sinkOutputs{}
+	if err := outputs.refuse(s.root); err != nil || s.globs == nil && !s.recursive {
+		return err
 	}
+	files, err := s.newLister(slog.New(slog.DiscardHandler)).scan()
+	return cmp.Or(err, outputs.refuseFiles(files))
+}
+
+// checkCheckpoint refuses to clean a source that could find the files of its own checkpoint.
+func (s *source) checkCheckpoint(own location) error {
+	if !s.cleaning.enabled {
+		return nil
+	}
+	dirs := []string{own.path}
+	if above := path.Dir(own.path); path.Base(above) == "sources" {
+		top := path.Dir(above)
+		dirs = append(dirs, top, path.Join(top, "offsets"), path.Join(top, "commits"), path.Join(top, "state"))
+	}
+	reach := glob.NewReach(s.root.fs, s.root.path, s.recursive, "")
+	for _, dir := range dirs {
+		if reach.Overlaps(glob.Folder(own.fs, dir, "{metadata,0}")) {
+			return &connector.OptionError{Option: "cleanSource", Err: fmt.Errorf(
+				"the checkpoint's folder %s lies where the source reads, %s, so it would be read and cleaned. Move the checkpoint outside it",
+				location{own.fs, dir}, s.root)}
+		}
+	}
+	return nil
+}
+
+func cannotCleanSink(dir location) error {
+	return &connector.OptionError{Option: "cleanSource", Err: fmt.Errorf(
+		"%s is the output of a file sink, whose log would go on naming the files that are cleaned. "+
+			"Set the option `cleanSource` to off, or keep the source and that folder apart", dir)}
+}
+
+// sinkOutputs holds the folders that were found to be outside every file sink's output. A sink may start later, so it serves one batch.
+type sinkOutputs map[location]bool
+
+// refuse returns an error if a folder, or one above it, has a sink's log.
+func (o sinkOutputs) refuse(dir location) error {
+	if o[dir] {
+		return nil
+	}
+	hasLog, err := vfs.Exists(dir.fs, path.Join(dir.path, sinkLogFolder))
+	if hasLog {
+		return cannotCleanSink(dir)
+	}
+	if above := dir.parent(); err == nil && above != dir {
+		err = o.refuse(above)
+	}
+	o[dir] = err == nil
 	return err
 }
 
-func (s *source) cannotCleanSink() error {
-	return &connector.OptionError{Option: "cleanSource", Err: fmt.Errorf(
-		"%s is the output of a file sink, whose log would go on naming the files that are cleaned. Set the option `cleanSource` to off", s.root)}
+func (o sinkOutputs) refuseFiles(files []found) error {
+	for _, file := range files {
+		if err := o.refuse(file.parent()); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // covers reports whether a folder is, or lies below, one that the source's path matches.
@@ -67,12 +119,12 @@ func (s *source) covers(dir string) bool {
 		_, within := below(s.root.path)
 		return within
 	}
-	return slices.ContainsFunc(s.globs, func(glob pathGlob) bool {
-		rest, within := below(glob.start)
+	return slices.ContainsFunc(s.globs, func(pattern pathGlob) bool {
+		rest, within := below(pattern.start)
 		names := strings.Split(rest, "/")
-		within = within && len(names) > len(glob.levels)
-		for level := 0; within && level < len(glob.levels); level++ {
-			within = glob.matches(level, vfs.Entry{Name: names[level], IsDir: true})
+		within = within && len(names) > len(pattern.levels)
+		for level := 0; within && level < len(pattern.levels); level++ {
+			within = pattern.matches(level, vfs.Entry{Name: names[level], IsDir: true})
 		}
 		return within
 	})
@@ -83,10 +135,13 @@ type cleaner struct {
 	cleaning
 	logger   *slog.Logger
 	unsynced map[location]bool // the folders that lost a file
+	outputs  sinkOutputs
+	// finished is the last batch whose cleaning came to its end, and recorded the last that the checkpoint knows of.
+	finished, recorded int64
 }
 
 // clean reports whether the file is gone. With dryRun it only looks.
-func (c *cleaner) clean(file location, loggedMs int64, dryRun bool) bool {
+func (c *cleaner) clean(file location, logged sourceEntry, dryRun bool) bool {
 	info, err := file.fs.Stat(file.path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
@@ -94,19 +149,29 @@ func (c *cleaner) clean(file location, loggedMs int64, dryRun bool) bool {
 	case dryRun:
 		return false
 	case err != nil:
-	case info.ModTime.UnixMilli() != loggedMs:
+	case logged.BatchID <= c.finished:
+		err = errors.New("its batch was cleaned before, so it may be a new file under an old name, which is not read")
+	case info.ModTime.UnixMilli() != logged.Timestamp || logged.Size != nil && info.Size != *logged.Size:
 		err = errors.New("it changed after it was found, so it may have rows that were not read")
-	case c.archive == "":
-		err = file.fs.Remove(file.path)
 	default:
-		err = c.move(file)
+		err = c.remove(file)
 	}
 	if err != nil {
-		c.logger.Warn("cleanSource left a file in place; remove it by hand", "file", file.String(), "error", err)
+		c.logger.Warn("cleanSource left a file in place; rename it to have it read, or remove it by hand", "file", file.String(), "error", err)
 		return false
 	}
 	c.unsynced[location{file.fs, path.Dir(file.path)}] = true
 	return true
+}
+
+func (c *cleaner) remove(file location) error {
+	if err := c.outputs.refuse(file.parent()); err != nil {
+		return err
+	}
+	if c.archive == "" {
+		return file.fs.Remove(file.path)
+	}
+	return c.move(file)
 }
 
 // move puts a file below the archive, under its whole path.

@@ -142,3 +142,57 @@ func TestRetentionBoundsTheSinksLog(t *testing.T) {
 		ct.Equal(t, []int{len(entries), len(follower.Stream.(*stream).backlog.lister.logReported), len(d.files("/out"))}, "[16 16 60]")
 	})
 }
+
+func TestCleanSourceSparesCheckpointsAndSinks(t *testing.T) {
+	d := newDisk(t)
+	source, err := formatNamed("text").Source(d.config("", "cleanSource=delete", "recursiveFileLookup=true"))
+	ct.Must(t, err)
+	_, err = source.Open(t.Context(), connector.SourceRun{Checkpoint: d.URL("/in/ck/sources/0")})
+	ct.Refused(t, err, "Move the checkpoint")
+
+	reader := d.stream("text", "", "cleanSource=delete", "recursiveFileLookup=true")
+	d.putNames("out/k=1/a")
+	end, err := reader.LatestOffset(t.Context(), "", connector.ReadDefault)
+	ct.Must(t, err)
+	ct.Must(t, d.MkdirAll("/in/out/"+sinkLogFolder))
+	ct.Must(t, reader.Commit(t.Context(), end))
+	ct.Equal(t, d.names("/in"), "[/in/out/k=1/a]")
+	d.putNames("out/k=1/b")
+	_, err = reader.LatestOffset(t.Context(), end, connector.ReadDefault)
+	ct.Refused(t, err, "output of a file sink")
+	for _, option := range []string{"path=/in/o*", "path=/in/out/k=1", "recursiveFileLookup=true"} {
+		_, err = formatNamed("text").Source(d.config("", "cleanSource=delete", option))
+		ct.Refused(t, err, "output of a file sink")
+	}
+}
+
+func TestARestartSparesANewFileUnderTheLastBatchsNameAndTime(t *testing.T) {
+	for content, crashed := range map[string]bool{"longer": true, "b": false} {
+		d := newDisk(t)
+		d.putNames("a")
+		reader := d.stream("text", "", "cleanSource=delete")
+		reader.Next(t)
+		if !crashed {
+			ct.Must(t, reader.Close())
+		}
+		d.clock = d.clock.Add(-time.Second)
+		d.put("/in/a", content)
+		d.resume(reader.Offset, "cleanSource=delete")
+		ct.Equal(t, d.files("/in"), "map[/in/a:"+content+"]")
+	}
+}
+
+func TestASinkThatAllowsGapsKeepsItsEarlierBatches(t *testing.T) {
+	d := newDisk(t)
+	for i, id := range []int64{0, 3, 9, 20, 1_000_005} {
+		out, err := d.sink("text", "id", []string{"k"})
+		ct.Must(t, err)
+		out.(*output).AllowGaps()
+		ct.Must(t, ct.Write(t, out, id, record(t, data.Row{"v", "x"})))
+		ct.Must(t, out.Close())
+		entries, latest, err := checkpoint.Follow[sinkEntry](d, "/out/"+sinkLogFolder, -1)
+		if err != nil || latest != id || len(entries) != i+1 {
+			t.Errorf("after batch %d the log has %d files up to batch %d: %v", id, len(entries), latest, err)
+		}
+	}
+}

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"time"
 
+	"github.com/sparkline/sparkline/internal/core/glob"
 	"github.com/sparkline/sparkline/internal/core/options"
 )
 
@@ -145,7 +146,7 @@ func (l *lister) whyNothing() (clause string) {
 	}
 	for _, entry := range entries {
 		switch {
-		case isHidden(entry.Name):
+		case glob.IsHidden(entry.Name):
 			if clause == "" && !entry.IsDir {
 				clause = fmt.Sprintf("%q is there, but a name that starts with a dot or an underscore is hidden", entry.Name)
 			}

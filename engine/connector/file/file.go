@@ -3,6 +3,7 @@
 package file
 
 import (
+	"path"
 	"strings"
 	"time"
 
@@ -69,6 +70,8 @@ type location struct {
 }
 
 func (l location) String() string { return l.fs.URL(l.path) }
+
+func (l location) parent() location { return location{l.fs, path.Dir(l.path)} }
 
 // logURL is the form in the logs, and in a chunk's origin.
 func (l location) logURL() string { return vfs.EscapeURL(l.String()) }

@@ -2,8 +2,11 @@ package file
 
 import (
 	"maps"
+	"path"
+	"strconv"
 
 	"github.com/sparkline/sparkline/internal/core/checkpoint"
+	"github.com/sparkline/sparkline/internal/core/vfs"
 )
 
 // rememberedBatches stay whole in the source's log, as they do in the offset log, so that each can be run again.
@@ -18,6 +21,7 @@ type cleanedFile struct {
 // cleanUp removes the files of committed batches, and notes the batches that have none left.
 // Of those from earlier runs it touches only the last, which a crash may have cut short.
 func (s *stream) cleanUp(entries []sourceEntry, done int64) error {
+	s.cleaner.outputs = sinkOutputs{}
 	for len(entries) > 0 {
 		id := entries[0].BatchID
 		batch := entries[:firstAfter(entries, id)]
@@ -28,7 +32,7 @@ func (s *stream) cleanUp(entries []sourceEntry, done int64) error {
 			if err != nil {
 				return err
 			}
-			if s.cleaner.clean(file, entry.Timestamp, id < min(done, s.openedAt)) {
+			if s.cleaner.clean(file, entry, id < min(done, s.openedAt)) {
 				s.backlog.lister.forget(file)
 				gone = append(gone, cleanedFile{s.backlog.key(file), entry.Timestamp})
 			}
@@ -38,7 +42,30 @@ func (s *stream) cleanUp(entries []sourceEntry, done int64) error {
 			s.cleaned[id] = gone
 		}
 	}
+	s.cleaner.finished = max(s.cleaner.finished, done)
 	return nil
+}
+
+// cleanedMark, beside the source's log and hidden from Spark, holds the last batch whose cleaning came to its end.
+const cleanedMark = ".cleaned"
+
+// recallCleaned takes a mark that cannot be understood for none, which leaves the files' times and sizes to go by.
+func (s *stream) recallCleaned() error {
+	s.cleaner.finished, s.cleaner.recorded = -1, -1
+	text, err := vfs.ReadFile(s.logDir.fs, path.Join(s.logDir.path, cleanedMark))
+	if id, parseErr := strconv.ParseInt(string(text), 10, 64); parseErr == nil && id <= s.openedAt {
+		s.cleaner.finished, s.cleaner.recorded = id, id
+	}
+	return vfs.IgnoreMissing(err)
+}
+
+// recordCleaned costs a sync, so it is called only when the stream is idle or ends.
+func (s *stream) recordCleaned() error {
+	if s.cleaner.finished == s.cleaner.recorded {
+		return nil
+	}
+	s.cleaner.recorded = s.cleaner.finished
+	return vfs.WriteFile(s.logDir.fs, path.Join(s.logDir.path, cleanedMark), strconv.AppendInt(nil, s.cleaner.finished, 10))
 }
 
 // record adds a batch to the log. A compaction leaves out the old batches' files that were cleaned or are too old to be read.

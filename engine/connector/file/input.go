@@ -16,6 +16,7 @@ import (
 	"github.com/sparkline/sparkline/engine/connector"
 	"github.com/sparkline/sparkline/engine/connector/internal/builtin"
 	"github.com/sparkline/sparkline/engine/data"
+	"github.com/sparkline/sparkline/internal/core/glob"
 	"github.com/sparkline/sparkline/internal/core/options"
 	"github.com/sparkline/sparkline/internal/core/sqlerr"
 	"github.com/sparkline/sparkline/internal/core/vfs"
@@ -89,7 +90,7 @@ func (f *fileFormat) newInput(config connector.Config, opts *options.Set, owner 
 func (in *input) readPatterns(opts *options.Set) {
 	var err error
 	if pattern, ok := opts.Lookup("pathGlobFilter"); ok {
-		if in.nameFilter, err = compileGlob(pattern); err != nil {
+		if in.nameFilter, err = glob.Compile(pattern); err != nil {
 			opts.Fail("pathGlobFilter", "is not a glob: %w.", err)
 		}
 	}
@@ -100,7 +101,7 @@ func (in *input) readPatterns(opts *options.Set) {
 		}
 	}
 	// A name that exists as it is written is no pattern, so a folder above may have brackets in its name.
-	if isGlob(in.root.path) {
+	if glob.IsPattern(in.root.path) {
 		if exists, _ := vfs.Exists(in.root.fs, in.root.path); !exists {
 			if in.globs, err = compilePathGlobs(in.root.path); err != nil {
 				opts.Fail("path", "is not a glob: %w.", err)

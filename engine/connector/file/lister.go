@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/sparkline/sparkline/internal/core/checkpoint"
+	"github.com/sparkline/sparkline/internal/core/glob"
 	"github.com/sparkline/sparkline/internal/core/vfs"
 )
 
@@ -197,14 +198,14 @@ func (l *lister) update(folder *watched, at place, entries []vfs.Entry, files []
 }
 
 func (l *lister) wantsFile(name string) bool {
-	return !isHidden(name) && (l.nameFilter == nil || l.nameFilter.MatchString(name))
+	return !glob.IsHidden(name) && (l.nameFilter == nil || l.nameFilter.MatchString(name))
 }
 
 func (l *lister) wantsFolder(parent *watched, at place, entry vfs.Entry) bool {
 	switch {
 	case at.glob != nil:
 		return at.glob.matches(at.level, entry)
-	case isHidden(entry.Name):
+	case glob.IsHidden(entry.Name):
 		return false
 	case l.recursive || at.inPartition || strings.Contains(entry.Name, "="):
 		return true

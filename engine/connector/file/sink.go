@@ -151,12 +151,16 @@ type output struct {
 	log     *checkpoint.CompactingLog[sinkEntry]
 	owned   bool // the folder is recorded as this query's
 	tidy    bool // the log in memory is true, and no failed batch has left files
+	gaps    bool // the query may have run batches without this sink
 	parts   []*part
 	batchID int64
 }
 
 func (o *output) Description() string { return "FileSink[" + o.root.described() + "]" }
 func (o *output) Close() error        { return o.lock.Close() }
+
+// AllowGaps implements chunkio.GapTaker.
+func (o *output) AllowGaps() { o.gaps = true }
 
 // load reads the log, and refuses one that another query wrote.
 func (o *output) load() (err error) {
@@ -197,9 +201,16 @@ func (o *output) recover(batchID int64) error {
 	switch latest := o.log.LatestID(); {
 	case batchID < latest || !o.owned && latest == 0 && batchID == 0:
 		return o.foreignLog(fmt.Sprintf("the checkpoint is only at batch %d", batchID))
+	case batchID > latest+1 && o.gaps && o.owned:
+		if err := o.sweep(o.root.path, latest+1); err != nil {
+			return err
+		}
+		if err := o.log.SkipTo(batchID); err != nil {
+			return err
+		}
 	case batchID > latest:
 		if err := o.log.CanAdd(batchID); err != nil {
-			return err
+			return fmt.Errorf("the query ran some batches without this sink, or the sink's log is damaged: %w", err)
 		}
 	}
 	if err := o.log.Settle(); err != nil {

@@ -14,6 +14,7 @@ import (
 	"github.com/sparkline/sparkline/engine/connector"
 	ct "github.com/sparkline/sparkline/engine/connector/internal/connectortest"
 	"github.com/sparkline/sparkline/engine/data"
+	"github.com/sparkline/sparkline/internal/core/glob"
 	"github.com/sparkline/sparkline/internal/core/vfs"
 )
 
@@ -37,7 +38,7 @@ func record(t *testing.T, rows ...data.Row) arrow.RecordBatch {
 // visibleLines is what a reader sees that only lists the folder.
 func (d *disk) visibleLines() (lines []string) {
 	for name, content := range d.files("/out") {
-		if !isHidden(path.Base(name)) {
+		if !glob.IsHidden(path.Base(name)) {
 			lines = append(lines, strings.Fields(content)...)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sparkline/sparkline/internal/core/glob"
 	"github.com/sparkline/sparkline/internal/core/vfs"
 	"github.com/sparkline/sparkline/reporter"
 )
@@ -54,13 +55,13 @@ func (b *backlog) skipAged(file found) {
 	}
 }
 
-// noteReuse counts a file that has the path of one that was read, and another time.
+// noteReuse counts a file that has the path of one that was read, and is another.
 // It spares a restart from looking at every file of a folder that is not cleaned.
 func (b *backlog) noteReuse(file found, readMs int64) {
 	if b.fileNameOnly || !b.scanned && !b.cleaning.enabled {
 		return
 	}
-	if exists, _ := file.stat(); exists && file.info.ModTime.UnixMilli() != readMs {
+	if exists, _ := file.stat(); exists && (file.info.ModTime.UnixMilli() != readMs || b.scanned && b.cleaning.enabled) {
 		b.skip(file.location, reporter.SkipNameReused)
 	}
 }
@@ -99,7 +100,7 @@ func (u *unreadFiles) count(l *lister, dir string) {
 		return
 	}
 	for _, entry := range entries {
-		if name := path.Join(dir, entry.Name); entry.IsDir && !isHidden(entry.Name) {
+		if name := path.Join(dir, entry.Name); entry.IsDir && !glob.IsHidden(entry.Name) {
 			u.count(l, name)
 		} else if !entry.IsDir && l.wantsFile(entry.Name) {
 			u.Files, u.Example = u.Files+1, location{l.root.fs, name}.String()

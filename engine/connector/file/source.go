@@ -61,6 +61,8 @@ type sourceEntry struct {
 	Path      string `json:"path"`
 	Timestamp int64  `json:"timestamp"`
 	BatchID   int64  `json:"batchId"`
+	// Size is there only if the file is to be cleaned.
+	Size *int64 `json:"sparklineSize,omitempty"`
 	// FloorMs, on a compacting batch's first line, is the time before which the log has forgotten files by their age.
 	FloorMs *int64 `json:"sparklineForgottenBefore,omitempty"`
 }
@@ -70,13 +72,19 @@ func (s *source) Open(_ context.Context, run connector.SourceRun) (connector.Str
 	if err != nil {
 		return nil, err
 	}
+	if err := s.checkCheckpoint(location{fsys, dir}); err != nil {
+		return nil, err
+	}
 	logger := builtin.Logger(run.Logger)
 	result := &stream{logDir: location{fsys, dir}, planner: s.newPlanner(logger), backlog: newBacklog(s, logger)}
 	if result.log, err = checkpoint.OpenCompacting[sourceEntry](fsys, dir); err != nil {
 		return nil, err
 	}
-	result.cleaner = cleaner{s.cleaning, logger, map[location]bool{}}
+	result.cleaner = cleaner{cleaning: s.cleaning, logger: logger, unsynced: map[location]bool{}}
 	result.cleaned, result.openedAt = map[int64][]cleanedFile{}, result.log.LatestID()
+	if err := result.recallCleaned(); err != nil {
+		return nil, err
+	}
 	if result.logged, err = result.log.Since(-1); err != nil {
 		return nil, err
 	}
@@ -117,7 +125,7 @@ type stream struct {
 }
 
 func (s *stream) Description() string { return "FileStreamSource[" + s.planner.root.described() + "]" }
-func (s *stream) Close() error        { return nil }
+func (s *stream) Close() error        { return s.recordCleaned() }
 
 func (s *stream) Lag() []connector.Lag { return s.lag.read() }
 
@@ -168,7 +176,7 @@ func (s *stream) LatestOffset(ctx context.Context, start connector.Offset, limit
 		}
 	}
 	if s.log.LatestID() == done {
-		return start, nil
+		return start, s.recordCleaned()
 	}
 	return offsetOf(s.log.LatestID()), nil
 }
@@ -181,12 +189,17 @@ func (s *stream) addBatch(ctx context.Context, limit connector.ReadLimit) error 
 		}
 	}
 	if s.cleaner.enabled && s.backlog.lister.hasLog {
-		return s.backlog.cannotCleanSink()
+		return cannotCleanSink(s.backlog.root)
 	}
 	files, err := s.backlog.take(limit)
 	defer func() { s.lag.setWaiting(s.backlog.weight()) }()
 	if err != nil || len(files) == 0 {
 		return err
+	}
+	if s.cleaner.enabled {
+		if err := (sinkOutputs{}).refuseFiles(files); err != nil {
+			return err
+		}
 	}
 	id, entries := s.log.LatestID()+1, make([]sourceEntry, len(files))
 	var size weight
@@ -198,6 +211,9 @@ func (s *stream) addBatch(ctx context.Context, limit connector.ReadLimit) error 
 			return s.planner.readError(file.location, err)
 		}
 		entries[i] = sourceEntry{Path: file.logURL(), Timestamp: file.info.ModTime.UnixMilli(), BatchID: id}
+		if s.cleaner.enabled {
+			entries[i].Size = new(file.info.Size)
+		}
 		size = size.plus(weight{file.info.Size, file.info.ModTime})
 	}
 	if err := s.record(id, entries); err != nil {

@@ -114,6 +114,11 @@ func (e *Execution) openSinks(ctx context.Context) (err error) {
 	if e.output.description = e.output.Description(); e.DeadLetter != nil {
 		e.letters, err = e.openSink(ctx, *e.DeadLetter, 1)
 	}
+	if e.letters != nil {
+		if taker, takes := e.letters.Output.(chunkio.GapTaker); takes {
+			taker.AllowGaps()
+		}
+	}
 	return ofDeadLetters(err)
 }
 

@@ -56,7 +56,7 @@ func (b *builder) build(session *engine.Session) ([]Job, error) {
 		jobs[i], err = b.job(query)
 		errs = append(errs, err)
 	}
-	return jobs, errors.Join(append(errs, b.checkFolders())...)
+	return jobs, errors.Join(append(errs, b.checkFolders(jobs))...)
 }
 
 // step is a DataFrame and the first fault on the way to it.

@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
+	"github.com/apache/arrow-go/v18/parquet/compress"
 	"github.com/apache/arrow-go/v18/parquet/metadata"
 
 	"github.com/sparkline/sparkline/engine/data"
@@ -69,6 +71,11 @@ func readFooter(in io.ReaderAt, size int64) (f *footer, err error) {
 	for _, group := range f.meta.RowGroups {
 		if rows += group.NumRows; group.NumRows < 0 || len(group.Columns) != f.meta.Schema.NumColumns() {
 			return nil, badFooter(errors.New("a row group does not fit its schema"))
+		}
+		for _, column := range group.Columns {
+			if column.MetaData != nil && slices.Contains(boundedCodecs, compress.Compression(column.MetaData.Codec)) {
+				column.MetaData.Codec += boundedIDs
+			}
 		}
 	}
 	if rows != f.meta.NumRows {

@@ -103,7 +103,7 @@ func (r *groupRead) open(in io.ReaderAt, wanted data.Schema, group int) (err err
 	}
 	properties := parquet.NewReaderProperties(nil)
 	properties.BufferedStreamEnabled, properties.BufferSize = true, readBufferBytes
-	properties.MaxUncompressedPageSize, properties.MaxCompressedPageSize = maxPageBytes, r.size
+	properties.MaxUncompressedPageSize, properties.MaxCompressedPageSize = r.pageLimit(group), r.size
 	opened, err := file.NewParquetReader(io.NewSectionReader(in, 0, r.size), file.WithMetadata(r.meta), file.WithReadProps(properties))
 	if err != nil {
 		return err
