@@ -27,7 +27,7 @@ func (e *exam) advise() []Advice {
 	for i := range e.recent.lateness {
 		lateness, in := &e.recent.lateness[i], &e.inputs[i]
 		// Once a time from the future is the newest, lateness measures only that.
-		if lateness.Count() == 0 || e.poisoned(in) {
+		if lateness.Count() == 0 || e.poisoned(in) || e.inMilliseconds(in) {
 			continue
 		}
 		advice := Advice{Input: in.name, Rows: int64(lateness.Count())}

@@ -35,11 +35,31 @@ type input struct {
 	beforeNewest reporter.Optional[time.Time]
 	// stranded is the latest batches, if all their rows were behind the input's own watermark.
 	stranded spell
+	// refused is the latest batches, if most of their times were beyond maxFutureSkew and the rest were not new.
+	refused    spell
+	lastFuture time.Time // when it last had a row beyond maxFutureSkew
+	// timeless is the latest batches, if all their times were NULL, which is reported as the epoch.
+	timeless spell
 }
 
 func (in *input) record(t *reporter.Trigger, times *reporter.EventTime) {
-	if in.name, in.delay, in.guarded = times.Input, times.Delay, times.Idle; times.Rows == 0 {
+	in.name, in.delay, in.guarded = times.Input, times.Delay, times.Idle
+	future := times.FutureRows.Value
+	if future > 0 {
+		in.lastFuture = t.End
+	}
+	if future > times.Rows && (times.Rows == 0 || times.Max.UnixMilli() == 0 || !times.Max.After(in.newest)) {
+		in.refused.extend(t, future)
+	} else if times.Rows > 0 {
+		in.refused = spell{}
+	}
+	if times.Rows == 0 {
 		return
+	}
+	if times.Min.UnixMilli() == 0 && times.Max.UnixMilli() == 0 && future == 0 {
+		in.timeless.extend(t, times.Rows)
+	} else {
+		in.timeless = spell{}
 	}
 	if in.seen() {
 		in.longestPause = max(in.longestPause, t.Start.Sub(in.lastRows))
@@ -110,6 +130,11 @@ func (e *exam) futureTimestamp() {
 			when(mark.After(e.now), fmt.Sprintf("The watermark is %s ahead of the clock.", between(e.now, mark))),
 			when(in.latest.Max.Before(mark), fmt.Sprintf("The newest time in the last batch was %s.", e.clock(in.latest.Max))),
 			when(late > 0, fmt.Sprintf("%s dropped as late in the last %s.", counted(late, "row"), e.lately())))
+		if meant, plausible := e.asMilliseconds(in.newest); plausible {
+			f.Evidence = append(f.Evidence, fmt.Sprintf("It looks like epoch milliseconds that were read as seconds, and would then be %s.", e.clock(meant)))
+			f.NextStep += " " + millisecondsStep
+		}
+		e.leapt = true
 		e.add(f)
 	}
 }
@@ -137,6 +162,9 @@ func (e *exam) holder() (holder *input) {
 
 // quietSince returns when an input last had rows, or else when the run started.
 func (e *exam) quietSince(in *input) time.Time {
+	if in.lastFuture.After(in.lastRows) {
+		return in.lastFuture
+	}
 	if in.seen() {
 		return in.lastRows
 	}
@@ -189,6 +217,8 @@ func (e *exam) wait() string {
 func (e *exam) describeInputs() (lines []string) {
 	for i := range e.inputs {
 		switch in := &e.inputs[i]; {
+		case !in.seen() && !in.lastFuture.IsZero():
+			lines = append(lines, "Every time of "+name(in.name)+" in this run has been beyond `maxFutureSkew`.")
 		case !in.seen():
 			lines = append(lines, name(in.name)+" has had no row with an event time in this run.")
 		case in.delay.Known:
@@ -267,7 +297,7 @@ func (e *exam) waitingForWatermark() {
 
 func (e *exam) lateRows() {
 	for i, sum := range e.recent.states {
-		if !lossy(sum.late, sum.rows) || e.found(FutureTimestamp) {
+		if !lossy(sum.late, sum.rows) || e.leapt {
 			continue
 		}
 		s := &e.states[i]

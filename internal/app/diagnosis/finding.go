@@ -78,6 +78,10 @@ type exam struct {
 	recent   period
 	advice   []Advice
 	findings []Finding
+	// explained has the ordinals of the operators that a finding of NULLs accounts for.
+	explained []int
+	// leapt is set by a finding of times so far ahead that they account for any late rows.
+	leapt bool
 }
 
 func (r *run) diagnose(now time.Time) Report {
@@ -88,8 +92,9 @@ func (r *run) diagnose(now time.Time) Report {
 	e.advice = e.advise()
 	// A rule may hold back where an earlier one has given the cause.
 	for _, rule := range []func(){
-		e.failure, e.hungPhase, e.noFiles, e.schemaMismatch, e.malformedRows, e.futureTimestamp, e.dropsEverything,
-		e.idleInput, e.lateRows, e.fallingBehind, e.unboundedState, e.waitingForWatermark, e.hotKey,
+		e.failure, e.hungPhase, e.noFiles, e.skippedFiles, e.schemaMismatch, e.malformedRows, e.nullValues,
+		e.epochMilliseconds, e.futureTimestamp, e.frozenWatermark, e.dropsEverything,
+		e.idleInput, e.lateRows, e.fallingBehind, e.unboundedState, e.waitingForWatermark, e.someFutureRows, e.hotKey,
 	} {
 		rule()
 	}

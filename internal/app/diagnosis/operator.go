@@ -49,30 +49,37 @@ func (o *operator) record(t *reporter.Trigger, report *reporter.Operator) {
 	}
 }
 
+// dropsAll reports whether a filter or join has passed nothing for long enough to be a finding.
+func (e *exam) dropsAll(o *operator) bool {
+	switch lasting := o.dry.length() >= leastUnmatched; {
+	case !isJoin(o.name) && o.name != "filter", o.dry.rows < leastDropped, o.name == "streamJoin" && !lasting:
+		return false
+	case o.passed > 0 && (!lasting || o.dry.rows < max(leastDry, dryFactor*o.longestDry)):
+		return false
+	}
+	// An outer join gives its rows in the end.
+	return !slices.ContainsFunc(e.states, func(s state) bool { return s.Ordinal == o.ordinal && s.NextRelease.Known })
+}
+
 func (e *exam) dropsEverything() {
 	for i := range e.operators {
 		o := &e.operators[i]
-		isJoin, lasting := o.name == "streamJoin" || o.name == "lookupJoin", o.dry.length() >= leastUnmatched
-		switch {
-		case !isJoin && o.name != "filter", o.dry.rows < leastDropped, o.name == "streamJoin" && !lasting:
+		if !e.dropsAll(o) || slices.Contains(e.explained, o.ordinal) {
 			continue
-		case o.passed > 0 && (!lasting || o.dry.rows < max(leastDry, dryFactor*o.longestDry)):
-			continue
-		case slices.ContainsFunc(e.states, func(s state) bool { return s.Ordinal == o.ordinal && s.NextRelease.Known }):
-			continue // an outer join gives its rows in the end
 		}
+		joins := isJoin(o.name)
 		node := e.node(o.ordinal, o.name)
 		f := Finding{
 			Kind: DropsEverything, Severity: severe(e.silent()),
-			Summary: fmt.Sprintf("The %s %s drops everything: none of %s%s has %s.", choose(isJoin, "join", "filter"), operatorName(o.ordinal, o.name),
-				when(o.passed > 0, "the last "), counted(o.dry.rows, "row"), choose(isJoin, "found a match", "met its condition")),
+			Summary: fmt.Sprintf("The %s %s drops everything: none of %s%s has %s.", choose(joins, "join", "filter"), operatorName(o.ordinal, o.name),
+				when(o.passed > 0, "the last "), counted(o.dry.rows, "row"), choose(joins, "found a match", "met its condition")),
 			Evidence: []string{
 				when(node.Detail != "", "It is "+name(node.Detail)+"."),
 				when(o.passed > 0, fmt.Sprintf("It passed %s until %s.", counted(o.passed, "row"), e.clock(o.dry.since))),
 			},
 			NextStep: "Compare the condition with the rows that `runner preview` shows without it. Text compares by case, and a comparison with NULL is never true.",
 		}
-		if isJoin {
+		if joins {
 			f.NextStep = "Compare the two sides' keys, and any time bound, in `runner preview`. Text compares by case and spaces, and a NULL key matches nothing."
 			for _, other := range e.operators {
 				if o.name == "streamJoin" && other.passed == 0 && slices.Contains(node.Inputs, other.ordinal) {

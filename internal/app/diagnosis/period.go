@@ -21,11 +21,15 @@ type period struct {
 	// These are in the order of the run's lists.
 	sources   []sourceSum
 	lateness  []reporter.Lateness
+	times     []timeSum
 	operators []time.Duration
 	states    []stateSum
 }
 
 type sourceSum struct{ rows, malformed, records int64 }
+
+// timeSum counts the rows of a watermarked input, and those of them beyond maxFutureSkew.
+type timeSum struct{ rows, future int64 }
 
 // stateSum counts the rows that reached a stateful operator, and those of them that it dropped as late.
 type stateSum struct{ rows, late int64 }
@@ -43,6 +47,8 @@ func (p *period) add(t *reporter.Trigger, rows int64) {
 		sum.records += max(source.Rows, source.MalformedRows.Value)
 	}
 	for i := range t.EventTimes {
+		sum, future := at(&p.times, i), t.EventTimes[i].FutureRows.Value
+		sum.rows, sum.future = sum.rows+t.EventTimes[i].Rows+future, sum.future+future
 		if lateness := t.EventTimes[i].Lateness; lateness != nil && t.EventTimes[i].Rows > 0 {
 			at(&p.lateness, i).Merge(lateness)
 		}
@@ -92,6 +98,10 @@ func (ps periods) since(from time.Time) period {
 		}
 		for i := range p.lateness {
 			at(&sum.lateness, i).Merge(&p.lateness[i])
+		}
+		for i, s := range p.times {
+			to := at(&sum.times, i)
+			to.rows, to.future = to.rows+s.rows, to.future+s.future
 		}
 		for i, busy := range p.operators {
 			*at(&sum.operators, i) += busy

@@ -24,16 +24,21 @@ type source struct {
 	nulls     *reporter.Nulls // of the last batch that had rows
 	nullRows  map[string]int64
 	rows      int64
+	lastRows  time.Time
 	backlog   backlog
+	skips     map[reporter.SkipCause]skips
+	listed    bool // a trigger has reported what was there at the start
 }
 
 func (s *source) record(t *reporter.Trigger, report *reporter.Source, interval time.Duration) {
 	s.name, s.unmatched = report.Name, report.Unmatched
 	s.backlog.record(t, report, interval)
+	s.recordSkips(t, report)
 	if report.Rows == 0 {
 		return
 	}
 	before := s.nullRows
+	s.lastRows = t.End
 	s.rows, s.nulls, s.nullRows = s.rows+report.Rows, report.Nulls, nil
 	if s.nulls != nil {
 		s.nullRows = make(map[string]int64, len(s.nulls.Columns))
@@ -101,22 +106,26 @@ func nearField(column string, fields []string) (near string, sure bool) {
 func (e *exam) schemaMismatch() {
 	for i := range e.sources {
 		if s := &e.sources[i]; s.nulls != nil {
-			if f, found := s.mismatch(); found {
+			if f, found := e.mismatch(s); found {
 				e.add(f)
 			}
 		}
 	}
 }
 
-func (s *source) mismatch() (f Finding, found bool) {
+func (e *exam) mismatch(s *source) (f Finding, found bool) {
 	f = Finding{Kind: SchemaMismatch, Severity: Notice}
-	var columns, causes, steps []string
+	var columns, causes, steps, harms []string
 	for _, column := range s.nulls.Columns {
 		rows := s.nullRows[column.Name]
 		near, sure := nearField(column.Name, s.nulls.UnreadFields)
 		// A column that had values may be one that few records have. It is suspect only after as long a spell without.
 		always := rows == s.rows
 		suspect := rows >= suspectNulls && (always || rows >= plainNulls)
+		harm := ""
+		if always || suspect {
+			harm = e.harm(s, column.Name, suspect)
+		}
 		switch {
 		case column.InData.Value && (always || suspect):
 			f.Severity = Critical
@@ -126,12 +135,14 @@ func (s *source) mismatch() (f Finding, found bool) {
 			f.Severity = Critical
 			causes = append(causes, "the data has "+name(near))
 			steps = append(steps, fmt.Sprintf("Rename %s to %s in the schema%s.", name(column.Name), name(near), when(sure, ": names must match exactly")))
-		case s.nulls.All && (suspect || always && column.InData.Known):
+		case harm != "", s.nulls.All && (suspect || always && column.InData.Known):
 			f.Severity = Critical
 		case !column.InData.Known || !always || rows < plainNulls:
 			continue
 		}
-		columns = append(columns, column.Name)
+		if columns = append(columns, column.Name); harm != "" {
+			harms = append(harms, harm)
+		}
 		if len(columns) <= 3 {
 			f.Evidence = append(f.Evidence, fmt.Sprintf("%s has been NULL in %s %s.", name(column.Name), choose(always, "all", "the last"), counted(rows, "row")))
 		}
@@ -147,12 +158,15 @@ func (s *source) mismatch() (f Finding, found bool) {
 	if len(causes) > 0 {
 		f.Summary += "; " + strings.Join(slices.Compact(causes[:min(len(causes), mostCauses)]), ", and ")
 	}
-	f.Summary += "."
+	if f.Summary += "."; len(harms) > 0 {
+		f.Summary += " " + harms[0]
+	}
 	if len(s.nulls.UnreadFields) > 0 {
 		f.Evidence = append(f.Evidence, fmt.Sprintf("Sampled records have %s, which the schema lacks.", names(s.nulls.UnreadFields)))
 	}
 	if f.NextStep = strings.Join(steps[:min(len(steps), mostCauses)], " "); f.NextStep == "" {
-		f.NextStep = "Compare the schema, the format and its options with a record." + when(f.Severity == Notice, " If the field is optional, nothing is wrong.")
+		f.NextStep = when(len(harms) > 0 && len(s.nulls.UnreadFields) > 0, "If one of those fields was meant, give the column its name in the schema. ") +
+			"Compare the schema, the format and its options with a record." + when(f.Severity == Notice, " If the field is optional, nothing is wrong.")
 	}
 	return f, true
 }
