@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -48,6 +49,7 @@ func newMicroBatch(e *Execution, reported func(reporter.Report)) *microBatch {
 	}
 	m.conf = map[string]string{sparkconf.WatermarkPolicyKey: policy}
 	recordSourceOrder(m.conf, e.Sources)
+	m.conf[checkpoint.StatefulOperatorsKey] = strconv.Itoa(e.Flow.StatefulOperators())
 	m.watermarks = newWatermarkTracker(policy == "max", j.watermarkMs, e.Flow.IdleTimeoutsMs(), j.watermarkInputs)
 	return m
 }

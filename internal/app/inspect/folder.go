@@ -119,12 +119,27 @@ func (c *Checkpoint) operators() (operators []state.Schema, bySpark bool, err er
 		return operators, false, err
 	}
 	if len(ids) == 0 {
+		if count, _ := c.recordedOperators(); count > 0 {
+			return nil, false, &checkpoint.FileError{URL: c.fs.URL(c.path("state", state.ManifestName)), Cause: fmt.Errorf(
+				"it is missing with all the state, although offsets/ records stateful operators (%d). Restore state/, or start from a new checkpoint location", count)}
+		}
 		return nil, false, nil
 	}
 	if partitions, _ := c.numbered("state", strconv.Itoa(ids[0])); len(partitions) > 0 {
 		return nil, true, nil
 	}
 	return nil, false, &checkpoint.FileError{URL: c.fs.URL(c.path("state", state.ManifestName)), Cause: errors.New("it is missing")}
+}
+
+// recordedOperators returns the number of stateful operators in the last committed batch, if its offsets can tell.
+func (c *Checkpoint) recordedOperators() (count int, known bool) {
+	version, _ := c.version() // a fault in a log is for the log's own readers to report
+	entry, err := checkpoint.ReadOffsets(c.fs, c.path("offsets", strconv.FormatInt(version-1, 10)))
+	if err != nil {
+		return 0, false
+	}
+	count, err = strconv.Atoi(entry.Conf[checkpoint.StatefulOperatorsKey])
+	return count, err == nil
 }
 
 func gone(err error) bool { return errors.Is(err, fs.ErrNotExist) }

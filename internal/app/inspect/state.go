@@ -35,6 +35,9 @@ func (c *Checkpoint) WriteState(ctx context.Context, out io.Writer, chosen Selec
 	case bySpark:
 		return fmt.Errorf("the state in %s is in Spark's format. Read it with Spark's statestore data source; `checkpoint inspect` reads the logs", c.url())
 	case len(schemas) == 0:
+		if _, known := c.recordedOperators(); !known {
+			return fmt.Errorf("%s has no state, and does not record whether its query has a stateful operator. If it has one, state/ is lost. `checkpoint inspect` shows its batches", c.url())
+		}
 		return fmt.Errorf("%s has no state, since its query has no stateful operator. `checkpoint inspect` shows its batches", c.url())
 	}
 	ids, err := choose(schemas, chosen.Operator)
