@@ -10,21 +10,20 @@ import (
 	"github.com/sparkline/sparkline/engine/connector"
 	ct "github.com/sparkline/sparkline/engine/connector/internal/connectortest"
 	"github.com/sparkline/sparkline/internal/core/chunkio"
-	"github.com/sparkline/sparkline/reporter"
 )
 
 func TestSkippedFilesAreCountedAndWarnedOfOnce(t *testing.T) {
 	const month = 30 * 24 * time.Hour
 	for _, c := range []struct {
-		cause         reporter.SkipCause
+		cause         chunkio.SkipCause
 		before, after time.Duration // the clock's jumps around the first files
 		later         []string
 		warning       string
 	}{
-		{reporter.SkipTooOld, 0, -month, []string{"c", "d"}, "the newest file read"},
-		{reporter.SkipAfterFutureFile, month, -month, []string{"c", "d"}, "in the future"},
-		{reporter.SkipNameReused, 0, 0, []string{"a", "b"}, "a name of its own"},
-		{reporter.SkipInSubfolder, 0, 0, []string{"x/y/c", "z/d"}, "recursiveFileLookup"},
+		{chunkio.SkipTooOld, 0, -month, []string{"c", "d"}, "the newest file read"},
+		{chunkio.SkipAfterFutureFile, month, -month, []string{"c", "d"}, "in the future"},
+		{chunkio.SkipNameReused, 0, 0, []string{"a", "b"}, "a name of its own"},
+		{chunkio.SkipInSubfolder, 0, 0, []string{"x/y/c", "z/d"}, "recursiveFileLookup"},
 	} {
 		d, log := newDisk(t), new(bytes.Buffer)
 		source, err := formatNamed("text").Source(d.config("value STRING", "cleanSource=delete"))
@@ -33,7 +32,7 @@ func TestSkippedFilesAreCountedAndWarnedOfOnce(t *testing.T) {
 		d.clock = d.clock.Add(c.before)
 		d.putNames("a", "b")
 		reader.Next(t)
-		ct.Must(t, reader.Stream.Commit(t.Context(), reader.Offset))
+		ct.Must(t, reader.Commit(t.Context(), reader.Offset))
 		d.clock = d.clock.Add(c.after)
 		for _, name := range c.later {
 			d.putNames(name)

@@ -80,10 +80,11 @@ func (s *stream) unmatched(redact func(string) string) *reporter.Unmatched {
 // skipped returns the files that the stream has passed over, by cause.
 func (s *stream) skipped(redact func(string) string) (skipped []reporter.Skipped) {
 	if watcher, watches := s.Stream.(chunkio.PathWatcher); watches {
-		skipped = watcher.Skipped()
-	}
-	for i := range skipped {
-		skipped[i].Example, skipped[i].Newest = redact(skipped[i].Example), redact(skipped[i].Newest)
+		for _, some := range watcher.Skipped() {
+			skipped = append(skipped, reporter.Skipped{
+				Cause: reporter.SkipCause(some.Cause), Files: some.Files, Example: redact(some.Example), Newest: redact(some.Newest),
+			})
+		}
 	}
 	return skipped
 }
