@@ -15,7 +15,7 @@ func (e *exam) harm(s *source, column string, suspect bool) (sentence string) {
 			continue
 		}
 		for _, node := range e.needing(read.Ordinal, column) {
-			harm := ""
+			var harm string
 			switch {
 			case node.Name == "watermark" && suspect && len(e.states) > 0:
 				harm = fmt.Sprintf("The watermark needs %s, and cannot move without it.", name(column))
