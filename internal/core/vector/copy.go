@@ -130,7 +130,10 @@ func (v *Vector) gatherBytes(src *Vector, rows []int32) {
 	for i, row := range rows {
 		if length := int(ends[i]) - at; length > 0 {
 			if from := int(src.offsets[row]); length <= short && from+short <= len(in) {
-				*(*[short]byte)(out[at:]) = [short]byte(in[from:])
+				to, source := (*[short]byte)(out[at:]), (*[short]byte)(in[from:])
+				for part := 0; part < short; part += 16 { // each part is one move; the whole would be a call
+					*(*[16]byte)(to[part:]) = [16]byte(source[part:])
+				}
 			} else {
 				copy(out[at:], in[from:from+length])
 			}

@@ -16,6 +16,8 @@ const maxFastDepth = 64
 type fast struct {
 	general
 	in input
+	// marks are those of in, or empty.
+	marks marks
 	// lines says that a line break ends the record. If not, it is white space.
 	lines  bool
 	padded []byte
@@ -25,7 +27,7 @@ type fast struct {
 // pad makes a copy of text the input.
 func (f *fast) pad(text []byte) {
 	f.padded = append(append(f.padded[:0], text...), make([]byte, 1+padding)...)
-	f.in = newInput(f.padded)
+	f.in, f.marks = newInput(f.padded), nil
 }
 
 func (f *fast) space(i int) int {
@@ -76,7 +78,11 @@ func (f *fast) object(n *node, i, row int) int {
 		}
 		quoted, end := in.at(i) == '"', 0
 		if quoted {
-			end = in.plain(i + 1)
+			if len(f.marks) > 0 {
+				end = f.marks.plain(i + 1)
+			} else {
+				end = in.plain(i + 1)
+			}
 			quoted = in.at(end) == '"'
 		}
 		if s.kind == kindUnread {
@@ -131,7 +137,8 @@ func (f *fast) object(n *node, i, row int) int {
 func appendText(out *vector.Vector, in input, from, to int) {
 	buf := out.BeginBytes()
 	if size := len(buf); to-from <= padding && cap(buf)-size >= padding {
-		*(*[padding]byte)(buf[size : size+padding]) = [padding]byte(in.slice(from, from+padding))
+		room := (*[padding]byte)(buf[size : size+padding]) // in two moves, since one of the whole would be a call
+		*(*[16]byte)(room[:]), *(*[16]byte)(room[16:]) = [16]byte(in.slice(from, from+16)), [16]byte(in.slice(from+16, from+padding))
 		out.EndBytes(buf[:size+to-from])
 		return
 	}

@@ -68,6 +68,7 @@ func newRoot(schema data.Schema, columns []*vector.Vector, isCorrupt func(i int)
 }
 
 type decoder struct {
+	marks marks // of the block being read
 	*reader
 	format.Tracing
 	parser       fast
@@ -111,6 +112,9 @@ func (d *decoder) readLines(block []byte) (err error) {
 	if d.parser.lines && d.variant < 0 && !d.generalOnly && !d.Traced() {
 		inPlace = bytes.LastIndexByte(block[:max(0, len(block)-padding)], '\n')
 	}
+	if d.marks = d.marks[:0]; useMarks && inPlace > 0 {
+		d.marks = d.marks.of(block[:inPlace+1])
+	}
 	for at := 0; at < len(block) && err == nil; {
 		if at < inPlace {
 			at = d.readRun(block, at, inPlace)
@@ -128,7 +132,7 @@ func (d *decoder) readLines(block []byte) (err error) {
 // readRun reads lines that hold just one object, until it meets another kind or the chunk is full.
 func (d *decoder) readRun(block []byte, at, limit int) int {
 	in, rows := newInput(block), d.chunk.Rows
-	d.parser.in = in
+	d.parser.in, d.parser.marks = in, d.marks
 	for at < limit && rows < vector.ChunkRows && in.at(at) == '{' {
 		end := d.parser.object(d.root, at, rows)
 		if end >= 0 && in.at(end) == '\r' {

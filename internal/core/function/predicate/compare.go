@@ -1,6 +1,7 @@
 package predicate
 
 import (
+	"encoding/binary"
 	"math"
 	"slices"
 
@@ -207,9 +208,7 @@ func isNaN[T float32 | float64](x T) bool { return math.IsNaN(float64(x)) }
 func compareStrings(test relation, a, b *vector.Vector, results []bool) {
 	switch test {
 	case equal:
-		for i := range results {
-			results[i] = a.View(i) == b.View(i)
-		}
+		equalStrings(a, b, results)
 	case less:
 		for i := range results {
 			results[i] = a.View(i) < b.View(i)
@@ -217,6 +216,22 @@ func compareStrings(test relation, a, b *vector.Vector, results []bool) {
 	case lessOrEqual:
 		for i := range results {
 			results[i] = a.View(i) <= b.View(i)
+		}
+	}
+}
+
+// equalStrings settles strings of up to eight bytes, such as codes and statuses, without a branch that depends on them.
+func equalStrings(a, b *vector.Vector, results []bool) {
+	left, leftEnds := a.Raw()
+	right, rightEnds := b.Raw()
+	for i := range results {
+		x, y := int(leftEnds[i]), int(rightEnds[i])
+		length, other := int(leftEnds[i+1])-x, int(rightEnds[i+1])-y
+		if other <= 8 && x+8 <= len(left) && y+8 <= len(right) {
+			different := (binary.LittleEndian.Uint64(left[x:]) ^ binary.LittleEndian.Uint64(right[y:])) << uint(64-8*other)
+			results[i] = different|uint64(length^other) == 0
+		} else {
+			results[i] = string(left[x:x+length]) == string(right[y:y+other])
 		}
 	}
 }
