@@ -5,7 +5,6 @@ import (
 	"context"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"syscall"
 
 	"github.com/sparkline/sparkline/internal/app/runner"
@@ -13,8 +12,7 @@ import (
 
 func main() {
 	if os.Getenv("GOGC") == "" {
-		// The heap is mostly state and buffers without pointers, so collecting often costs little.
-		debug.SetGCPercent(25)
+		runner.PaceCollector()
 	}
 	os.Exit(execute(untilSignal(), os.Args[1:], runner.Settings{Stdout: os.Stdout, Stderr: os.Stderr, Env: os.LookupEnv}))
 }
