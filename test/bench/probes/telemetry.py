@@ -34,6 +34,7 @@ def run(lab: Lab, args: argparse.Namespace) -> None:
     runs: dict[bool, list[Usage]] = {False: [], True: []}
     received: Counter[str] = Counter()
     output = None
+    lab.one_pass(pipeline_of(args.workload), source, args.events)  # the first pass is slow, whichever side has it
     with consumers.collector(received) as endpoint:
         for pair in range(args.repeat):
             for on in (False, True) if pair % 2 else (True, False):  # drift favours neither side
