@@ -4,6 +4,7 @@ import (
 	"context"
 	"log/slog"
 	"runtime/debug"
+	"sync/atomic"
 	"time"
 )
 
@@ -13,7 +14,7 @@ type fanout struct {
 	observers []Observer
 	logger    *slog.Logger
 	// panicked keeps an observer that fails on every poll from flooding the log.
-	panicked []bool
+	panicked []atomic.Bool
 	traces   []openTrace
 	traced   bool
 	traceID  string
@@ -30,10 +31,17 @@ func (f *fanout) each(call func(Observer)) {
 	}
 }
 
+func (f *fanout) eachSampler(call func(Sampler)) {
+	f.each(func(o Observer) {
+		if sampler, ok := o.(Sampler); ok {
+			call(sampler)
+		}
+	})
+}
+
 func (f *fanout) guard(observer int, call func()) {
 	defer func() {
-		if cause := recover(); cause != nil && !f.panicked[observer] {
-			f.panicked[observer] = true
+		if cause := recover(); cause != nil && !f.panicked[observer].Swap(true) {
 			f.logger.Error("an observer panicked; the query goes on, and its further panics are not logged",
 				"query", f.query.Label(), "observer", observer, "panic", cause, "stack", string(debug.Stack()))
 		}
@@ -68,6 +76,9 @@ func (f *fanout) phaseContext(ctx context.Context, index int, run PhaseRun) cont
 		f.guard(trace.observer, func() {
 			if traced := trace.StartPhase(ctx, index, run); traced != nil {
 				ctx = traced
+			}
+			if messages, ok := trace.Trace.(MessageTrace); ok {
+				ctx = withMessageTrace(ctx, messages)
 			}
 		})
 	}

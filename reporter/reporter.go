@@ -9,6 +9,7 @@ import (
 	"runtime/pprof"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -31,6 +32,8 @@ type Config struct {
 	// NoDataProgressEventInterval is the least time from any report to an idle
 	// one. If it is absent it is the default; 0 reports every idle trigger.
 	NoDataProgressEventInterval Optional[time.Duration]
+	// Refresh is called before each snapshot, from any goroutine, and may call SetLag. It may be nil.
+	Refresh func()
 	// Logger hears of observers' panics. The default is slog.Default().
 	Logger *slog.Logger
 }
@@ -65,6 +68,7 @@ type ProgressReporter struct {
 	query        *Query
 	label        string
 	now          func() time.Time
+	refresh      func()
 	retention    int
 	idleInterval time.Duration
 	out          fanout
@@ -89,6 +93,8 @@ type ProgressReporter struct {
 	lag        []SourceLag
 	lastBatch  *Trigger
 	err        error
+	// earlyRetries holds those from before Start.
+	earlyRetries []string
 }
 
 // New returns a reporter whose status is StatusInitializing.
@@ -97,13 +103,14 @@ func New(config Config) *ProgressReporter {
 		query:        &config.Query,
 		label:        config.Query.Label(),
 		now:          config.Now,
+		refresh:      config.Refresh,
 		retention:    config.NumRecentProgressUpdates,
 		idleInterval: DefaultNoDataProgressEventInterval,
 		status:       Status{Message: StatusInitializing},
 		out: fanout{
 			query:     &config.Query,
 			observers: slices.Clone(config.Observers),
-			panicked:  make([]bool, len(config.Observers)),
+			panicked:  make([]atomic.Bool, len(config.Observers)),
 			logger:    cmp.Or(config.Logger, slog.Default()),
 		},
 	}
@@ -123,10 +130,16 @@ func New(config Config) *ProgressReporter {
 // it once, before the first trigger.
 func (r *ProgressReporter) Start() time.Time {
 	at := r.now()
+	r.out.each(func(o Observer) { o.QueryStarted(r.query, at) })
 	r.mu.Lock()
 	r.startedAt = at
+	early := r.earlyRetries
+	r.earlyRetries = nil
 	r.mu.Unlock()
-	r.out.each(func(o Observer) { o.QueryStarted(r.query, at) })
+	r.out.eachSampler(func(s Sampler) { s.Sample(r.query, r.Snapshot) })
+	for _, service := range early {
+		r.Retried(service)
+	}
 	return at
 }
 

@@ -25,6 +25,15 @@ type Snapshot struct {
 	Err error
 }
 
+// Sampler is an Observer that shows figures which change while a batch hangs, such as lag.
+type Sampler interface {
+	Observer
+	// Sample comes after QueryStarted. Any goroutine may call snapshot, outside the observer's own methods.
+	Sample(q *Query, snapshot func() Snapshot)
+	// Retried says that a call to a service failed and will be tried again. It may come from any goroutine.
+	Retried(q *Query, service string)
+}
+
 // SourceLag is one source's lag, by partition.
 type SourceLag struct {
 	Source     string `json:"source"`
@@ -33,6 +42,9 @@ type SourceLag struct {
 
 // Snapshot returns the query's state now. It works while a batch hangs.
 func (r *ProgressReporter) Snapshot() Snapshot {
+	if r.refresh != nil {
+		r.refresh()
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	s := Snapshot{
@@ -66,6 +78,19 @@ func (r *ProgressReporter) setLag(source string, lag []Lag) {
 		}
 	}
 	r.lag = append(r.lag, SourceLag{Source: source, Partitions: lag})
+}
+
+// Retried counts a call to a service that failed and will be tried again.
+func (r *ProgressReporter) Retried(service string) {
+	r.mu.Lock()
+	started := !r.startedAt.IsZero()
+	if !started {
+		r.earlyRetries = append(r.earlyRetries, service)
+	}
+	r.mu.Unlock()
+	if started {
+		r.out.eachSampler(func(s Sampler) { s.Retried(r.query, service) })
+	}
 }
 
 // Status returns what the query is doing now.

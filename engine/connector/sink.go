@@ -33,6 +33,8 @@ type SinkQuery struct {
 	Mode   OutputMode
 	// TimeZone is the session's, as spark.sql.session.timeZone gives it.
 	TimeZone string
+	// Continuous is set under the continuous trigger, where each epoch is a batch.
+	Continuous bool
 }
 
 // SinkTraits says how the engine must treat a sink.

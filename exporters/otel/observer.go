@@ -56,6 +56,7 @@ type batchTrace struct {
 	// live holds the phases' spans that were opened as they started, by index.
 	live          map[int]trace.Span
 	reconstructed bool
+	messages      messageLog
 }
 
 func (b *batchTrace) ID() string {
@@ -75,6 +76,7 @@ func (b *batchTrace) Finish(t reporter.Trigger) {
 		return
 	}
 	b.reconstructed = t.Reconstructed
+	b.addMessageSpans()
 	for i, run := range t.Phases {
 		span := b.live[i]
 		if span == nil {
@@ -83,7 +85,7 @@ func (b *batchTrace) Finish(t reporter.Trigger) {
 		switch run.Phase {
 		case reporter.GetOffset:
 			b.addSources(span, &t, i)
-		case reporter.AddBatch:
+		case reporter.AddBatch, reporter.RunContinuous:
 			b.addOperators(span, &t, i)
 		}
 		// After a clean stop a phase's error is only its cancellation.

@@ -17,8 +17,31 @@ import (
 // otherPartitions labels the partitions beyond the cap.
 const otherPartitions = "(other)"
 
+func (s *querySeries) setSnapshot(snapshot func() reporter.Snapshot) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.snapshot = snapshot
+}
+
+// refreshLag asks the running query, so that lag moves while a batch hangs.
+func (s *querySeries) refreshLag() {
+	s.mu.Lock()
+	snapshot := s.snapshot
+	s.mu.Unlock()
+	if snapshot == nil {
+		return
+	}
+	lags := snapshot().Lag
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, lag := range lags {
+		s.lag[clean(lag.Source)] = slices.Clone(lag.Partitions)
+	}
+}
+
 // appendDerived adds the series that come and go, or depend on the time of the scrape.
 func (s *querySeries) appendDerived(metrics []prometheus.Metric, now time.Time, maxPartitions int) []prometheus.Metric {
+	s.refreshLag()
 	s.mu.Lock()
 	lags := make(map[string][]reporter.Lag, len(s.lag))
 	for source, lag := range s.lag {

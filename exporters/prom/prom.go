@@ -85,6 +85,18 @@ func (e *exporter) QueryStarted(q *reporter.Query, at time.Time) {
 	series.start(q)
 }
 
+func (e *exporter) Sample(q *reporter.Query, snapshot func() reporter.Snapshot) {
+	if series := e.series(q); series != nil {
+		series.setSnapshot(snapshot)
+	}
+}
+
+func (e *exporter) Retried(q *reporter.Query, service string) {
+	if series := e.series(q); series != nil {
+		series.counter(catalog.ServiceRetries, service).Inc()
+	}
+}
+
 func (e *exporter) PhaseStarted(q *reporter.Query, run reporter.PhaseRun) {
 	if series := e.series(q); series != nil {
 		series.setPhaseStart(run.Phase, unixSeconds(run.Start))

@@ -33,6 +33,8 @@ type querySeries struct {
 	lateness     map[string]*reporter.Lateness
 	tables       map[string]time.Time
 	observed     []reporter.Observed
+	// snapshot is that of the latest run while it lasts.
+	snapshot func() reporter.Snapshot
 }
 
 func newQuerySeries(f *families, label string, at time.Time) *querySeries {
@@ -143,6 +145,7 @@ func (s *querySeries) terminate(failed bool) {
 	if s.runs > 0 {
 		return
 	}
+	s.setSnapshot(nil)
 	s.gauge(catalog.QueryActive).Set(0)
 	if failed {
 		s.gauge(catalog.QueryFailed).Set(1)

@@ -28,6 +28,7 @@ const (
 	LabelObservation = "observation"
 	LabelColumn      = "column"
 	LabelTable       = "table"
+	LabelService     = "service"
 	LabelKind        = "kind"
 	LabelID          = "id"
 	LabelRunID       = "run_id"
@@ -61,6 +62,7 @@ const (
 	SourceLagSeconds = "sparkline_source_lag_seconds"
 	EndToEndLatency  = "sparkline_end_to_end_latency_seconds"
 	SinkRows         = "sparkline_sink_rows_total"
+	ServiceRetries   = "sparkline_service_retries_total"
 	TableAge         = "sparkline_table_age_seconds"
 
 	OperatorBusy      = "sparkline_operator_busy_seconds_total"
@@ -132,6 +134,7 @@ func Metrics() []Metric {
 		metric(SourceLagSeconds, Gauge, "Age of the oldest input that the source holds beyond the last batch.", LabelSource, LabelPartition),
 		histogram(EndToEndLatency, durationBuckets(), "Time from the arrival of a batch's oldest input to the batch's commit.", LabelSource),
 		metric(SinkRows, Counter, "Rows written by committed batches.", LabelSink),
+		metric(ServiceRetries, Counter, "Calls to a service, such as kafka, postgres or s3, that failed and were tried again.", LabelService),
 		metric(TableAge, Gauge, "Time since the rows in use of a static table were read.", LabelTable),
 
 		metric(OperatorBusy, Counter, "Time spent in the operator alone, summed over workers.", LabelOperator),

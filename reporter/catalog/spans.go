@@ -16,6 +16,9 @@ const (
 	SpanSink             = "sink"
 	// SpanOperator stands for the operator's own name, which its span has.
 	SpanOperator = "OPERATOR"
+	// SpanPoll and SpanSend stand for names that end in a topic's.
+	SpanPoll = "poll TOPIC"
+	SpanSend = "send TOPIC"
 )
 
 // The keys of span attributes.
@@ -41,6 +44,12 @@ const (
 	AttrStateUpdated  = "sparkline.state.updated_rows"
 	AttrStateRemoved  = "sparkline.state.removed_rows"
 	AttrStateMemory   = "sparkline.state.memory_bytes"
+
+	AttrMessagingSystem        = "messaging.system"
+	AttrMessagingDestination   = "messaging.destination.name"
+	AttrMessagingOperation     = "messaging.operation.name"
+	AttrMessagingOperationType = "messaging.operation.type"
+	AttrMessagingCount         = "messaging.batch.message_count"
 )
 
 // Span declares one kind of span.
@@ -59,6 +68,7 @@ func Spans() []Span {
 	work := func(more ...string) []string {
 		return append([]string{AttrOperator, AttrBusySeconds, AttrRowsIn, AttrRowsOut}, more...)
 	}
+	messaging := []string{AttrMessagingSystem, AttrMessagingDestination, AttrMessagingOperation, AttrMessagingOperationType, AttrMessagingCount}
 	return []Span{
 		{SpanTriggerExecution, "", "One trigger that ran a batch or failed.",
 			[]string{AttrQueryID, AttrRunID, AttrEngine, AttrOutcome, AttrRowsIn, AttrRowsOut, AttrRowsMalformed, AttrWatermark}},
@@ -73,8 +83,10 @@ func Spans() []Span {
 			work(AttrStateRows, AttrStateUpdated, AttrStateRemoved, AttrStateMemory, AttrRowsLate)},
 		{SpanStateCommit, SpanAddBatch, "Making state durable.", work()},
 		{SpanSink, SpanAddBatch, "Writing the output.", work()},
+		{SpanPoll, SpanAddBatch, "Reading one topic. It and the root link to the traces that the records came from.", messaging},
+		{SpanSend, SpanAddBatch, "Writing to one topic.", messaging},
 		{SpanCommitOffsets, SpanTriggerExecution, "Recording that the batch is done.", nil},
-		{SpanRunContinuous, SpanTriggerExecution, "One epoch, for a producer that runs continuously.", nil},
+		{SpanRunContinuous, SpanTriggerExecution, "One epoch of a continuous query, with the children that addBatch has.", nil},
 	}
 }
 
@@ -105,5 +117,10 @@ func Attributes() []Attribute {
 		{AttrStateUpdated, "State rows written."},
 		{AttrStateRemoved, "State rows removed."},
 		{AttrStateMemory, "Bytes of memory that state holds."},
+		{AttrMessagingSystem, "The kind of broker, such as kafka."},
+		{AttrMessagingDestination, "The topic."},
+		{AttrMessagingOperation, "poll or send."},
+		{AttrMessagingOperationType, "receive or send."},
+		{AttrMessagingCount, "Records read or written."},
 	}
 }

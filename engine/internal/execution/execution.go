@@ -10,6 +10,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/sparkline/sparkline/internal/core/service"
 	"github.com/sparkline/sparkline/internal/core/startgate"
 	"github.com/sparkline/sparkline/reporter"
 )
@@ -61,11 +62,15 @@ func New(ctx context.Context, config Config, id uuid.UUID) *Execution {
 	}
 	e.logger = config.Logger.With("query", query.Label())
 	e.Reporter = reporter.New(reporter.Config{
-		Query: query, Observers: config.Observers, Now: config.Clock.Now, Logger: config.Logger,
+		Query: query, Observers: config.Observers, Now: config.Clock.Now, Logger: config.Logger, Refresh: e.refreshLag,
 		NumRecentProgressUpdates:    config.Settings.NumRecentProgressUpdates,
 		NoDataProgressEventInterval: reporter.Known(config.Settings.NoDataProgressEventInterval),
 	})
 	ctx = pprof.WithLabels(context.WithValue(ctx, ownContextKey{e}, true), pprof.Labels("query", query.Label()))
+	ctx = service.WithWatcher(ctx, func(name string, fault error) {
+		e.logger.Warn("a call to a service failed and will be tried again", "service", name, "error", e.redacted(fault))
+		e.Reporter.Retried(name)
+	})
 	e.work, e.interrupt = context.WithCancel(ctx)
 	e.proceed, e.drain = context.WithCancel(e.work)
 	return e
@@ -172,7 +177,9 @@ func (e *Execution) Owns(ctx context.Context) bool { return ctx.Value(ownContext
 func (e *Execution) AwaitIdle(ctx context.Context) error { return e.idle.await(ctx, e.done) }
 
 // Snapshot returns the query's state, with its sources' lag as it is now.
-func (e *Execution) Snapshot() reporter.Snapshot {
+func (e *Execution) Snapshot() reporter.Snapshot { return e.Reporter.Snapshot() }
+
+func (e *Execution) refreshLag() {
 	e.mu.Lock()
 	streams := e.lagging
 	e.mu.Unlock()
@@ -182,7 +189,6 @@ func (e *Execution) Snapshot() reporter.Snapshot {
 			return nil
 		})
 	}
-	return e.Reporter.Snapshot()
 }
 
 func (e *Execution) now() time.Time { return e.Clock.Now() }

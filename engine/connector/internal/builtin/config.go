@@ -14,6 +14,7 @@ import (
 	"github.com/sparkline/sparkline/engine/connector"
 	"github.com/sparkline/sparkline/internal/core/datetime"
 	"github.com/sparkline/sparkline/internal/core/options"
+	"github.com/sparkline/sparkline/internal/core/service"
 )
 
 // CheckOptions is opts.Check, with the fault as a *connector.OptionError.
@@ -65,6 +66,19 @@ func Duration(opts *options.Set, name string, fallback, unit time.Duration) time
 	}
 	opts.Fail(name, "is %q. Set it to a whole number and one of the units us, ms, s, m, h and d, as in 90s.", text)
 	return fallback
+}
+
+// Limits reads the options that bound the calls to a service.
+func Limits(opts *options.Set, name string) service.Limits {
+	limits := service.Limits{
+		Service: name,
+		Timeout: Duration(opts, service.TimeoutOption, service.DefaultTimeout, time.Second),
+		Budget:  Duration(opts, service.BudgetOption, service.DefaultBudget, time.Second),
+	}
+	if limits.Timeout == 0 {
+		opts.Fail(service.TimeoutOption, "is 0. Set it to a time such as 30s.")
+	}
+	return limits
 }
 
 // ForeignOffset is the error for an offset that a source cannot have written.
