@@ -90,6 +90,18 @@ type Lag struct {
 	Partition   string
 	Rows, Bytes *int64
 	Age         *time.Duration
+	// In a log that drops its old records, Earliest is the first offset that it still holds
+	// and Next is the first that the query has not committed.
+	Earliest, Next *int64
+	// Retention is how long such a log keeps a record; nil also if it keeps them for ever.
+	Retention *time.Duration
+}
+
+// ReportingStream is a Stream that adds to its part of a progress report.
+type ReportingStream interface {
+	// Progress is called after each trigger. It returns the newest offset that the stream has seen, whatever
+	// its cap on a batch, or the empty one; and Spark's source metrics, as of the last committed offset.
+	Progress() (latest Offset, metrics map[string]string)
 }
 
 // Table describes static rows, which a query reads when it starts.
