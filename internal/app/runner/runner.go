@@ -88,37 +88,24 @@ func ExitStatus(err error) int {
 // Run validates all the workload's queries, starts them, and returns when all have ended.
 // The end of ctx stops them after their batches in flight, which is no error.
 func Run(ctx context.Context, settings Settings, workload Workload) (err error) {
-	screen := newScreen(settings.Stderr)
-	logger := newLogger(screen, settings, workload.Redact)
-	telemetry, err := startTelemetry(ctx, settings, logger)
+	monitor, err := StartMonitor(ctx, settings, workload.Redact)
 	if err != nil {
 		return err
 	}
-	defer func() {
-		if closeErr := telemetry.close(context.WithoutCancel(ctx)); closeErr != nil {
-			err = errors.Join(err, failure{closeErr})
-		}
-	}()
+	defer func() { err = monitor.Close(ctx, err) }()
 
-	bar := &progressBar{screen: screen}
-	settings.Stdout = screen.share(settings.Stdout)
-	history := new(server.History)
-	observers := append(telemetry.observers(), eventLog{logger: logger}, bar, history)
-	jobs, err := prepare(settings, workload, logger, engine.WithObservers(observers...))
+	bar := &progressBar{screen: monitor.screen}
+	settings.Stdout = monitor.Stdout
+	jobs, err := prepare(settings, workload, monitor.Logger, engine.WithObservers(append(monitor.Observers(), bar)...))
 	if err != nil {
 		return err
 	}
 
-	supervisor := newSupervisor(jobs, logger)
-	stopServing, err := serve(settings, logger, telemetry, history, supervisor)
-	if err != nil {
+	supervisor := newSupervisor(jobs, monitor.Logger)
+	if err := monitor.Serve(supervisor.served, supervisor.ready); err != nil {
 		return err
 	}
-	defer stopServing()
-	if err := telemetry.openProgressLog(settings.ProgressLog); err != nil {
-		return err
-	}
-	if screen.terminal && !settings.JSONLogs && supervisor.bounded() {
+	if monitor.screen.terminal && !settings.JSONLogs && supervisor.bounded() {
 		defer bar.show(supervisor.queries)()
 	}
 	return supervisor.run(ctx)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/sparkline/sparkline/engine"
 	"github.com/sparkline/sparkline/internal/app/pipeline"
+	"github.com/sparkline/sparkline/internal/app/server"
 	"github.com/sparkline/sparkline/internal/core/startgate"
 )
 
@@ -31,6 +32,13 @@ func (s *supervisor) queries() []*engine.StreamingQuery {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return slices.DeleteFunc(slices.Clone(s.runs), func(q *engine.StreamingQuery) bool { return q == nil })
+}
+
+func (s *supervisor) served() (queries []server.Query) {
+	for _, query := range s.queries() {
+		queries = append(queries, query)
+	}
+	return queries
 }
 
 func (s *supervisor) ready() bool {
