@@ -14,6 +14,9 @@ import (
 // WriteAtomic durably replaces a file, in a folder that exists, with what write gives. The writer is buffered.
 // After an error or a crash the file is whole, old or new. A crash may leave a file for which [IsTemporary] holds.
 func WriteAtomic(fsys FS, file string, write func(io.Writer) error) error {
+	if store, ok := fsys.(Store); ok {
+		return store.Put(file, write)
+	}
 	dir := path.Dir(file)
 	temporary := path.Join(dir, fmt.Sprintf(".%s.%016x.tmp", path.Base(file), rand.Uint64()))
 	out, err := fsys.Create(temporary)
@@ -69,6 +72,17 @@ func Exists(fsys FS, name string) (bool, error) {
 	return err == nil, IgnoreMissing(err)
 }
 
+// Identity returns what tells a file from a later one of the same path, time and size, or "" if that is not known.
+// It changes with the file's attributes too, but only after its colon.
+func Identity(fsys FS, file string) string {
+	if knowing, ok := fsys.(interface{ Identity(string) (string, error) }); ok {
+		if identity, err := knowing.Identity(file); err == nil {
+			return identity
+		}
+	}
+	return ""
+}
+
 // IgnoreMissing returns nil if err says that a file does not exist, and err otherwise.
 func IgnoreMissing(err error) error {
 	if errors.Is(err, fs.ErrNotExist) {
@@ -84,6 +98,9 @@ func IsTemporary(name string) bool {
 
 // RemoveTemporary deletes the unfinished files of a folder. Only the folder's one writer may call it.
 func RemoveTemporary(fsys FS, dir string) error {
+	if IsStore(fsys) {
+		return nil
+	}
 	entries, err := fsys.List(dir)
 	if err != nil {
 		return IgnoreMissing(err)

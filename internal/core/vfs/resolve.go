@@ -7,6 +7,7 @@ import (
 	"path"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"unicode"
@@ -32,7 +33,14 @@ func Scheme(location string) string {
 
 // Resolve returns the file system and the clean absolute path of a path or URL.
 // As in Spark, a percent sign in a location stands for itself.
-func Resolve(location string) (FS, string, error) {
+// An object store is reached as the process's environment says; see [ResolveWith].
+func Resolve(location string) (FS, string, error) { return ResolveWith(nil, location) }
+
+// storeSchemes are those that the package objectstore registers.
+var storeSchemes = []string{"s3", "s3a", "gs", "abfs", "abfss", "wasb", "wasbs", "azblob"}
+
+// ResolveWith is [Resolve] under a session's settings, which say how to reach object stores. It makes no request.
+func ResolveWith(conf map[string]string, location string) (FS, string, error) {
 	scheme := Scheme(location)
 	rest := location
 	if scheme != "" {
@@ -43,6 +51,21 @@ func Resolve(location string) (FS, string, error) {
 	}
 	if mounted, ok := mounts.Load(scheme); ok {
 		return mounted.(FS), path.Clean(rest), nil
+	}
+	if open, ok := openers.Load(scheme); ok {
+		below, hasAuthority := strings.CutPrefix(rest, "//")
+		authority, key, _ := strings.Cut(below, "/")
+		if !hasAuthority || authority == "" {
+			return nil, "", fmt.Errorf("the %s: URL names no bucket. Write %[1]s://bucket/folder", scheme)
+		}
+		store, err := open.(StoreOpener)(scheme, authority, conf)
+		if err != nil {
+			return nil, "", err
+		}
+		return store, path.Clean("/" + key), nil
+	}
+	if slices.Contains(storeSchemes, scheme) {
+		return nil, "", fmt.Errorf("locations with the scheme %q are not supported until the program calls objectstore.Register", scheme)
 	}
 	switch scheme {
 	case "":
@@ -58,7 +81,7 @@ func Resolve(location string) (FS, string, error) {
 			rest = drive
 		}
 	default:
-		return nil, "", fmt.Errorf("locations with the scheme %q are not supported. Use a local path or a file: URL", scheme)
+		return nil, "", fmt.Errorf("locations with the scheme %q are not supported. Use a local path, or a file:, s3a:, gs: or abfss: URL", scheme)
 	}
 	absolute, err := filepath.Abs(filepath.FromSlash(rest))
 	if err != nil {

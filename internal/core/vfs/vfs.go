@@ -1,5 +1,5 @@
 // Package vfs is the one file-system interface behind checkpoints, state and file
-// connectors: the local disk, and an in-memory file system that can crash and fail.
+// connectors: the local disk, object stores, and an in-memory file system that can crash and fail.
 //
 // Paths are absolute and use forward slashes on every system; join them with [path.Join].
 // An error for a missing file matches [io/fs.ErrNotExist].
@@ -56,6 +56,8 @@ type Reader interface {
 type Entry struct {
 	Name  string
 	IsDir bool
+	// Info is set for a file of a [Store], whose listings tell it.
+	Info *Info
 }
 
 // Info describes a file or folder.
