@@ -74,6 +74,11 @@ type Lag struct {
 	Rows      Optional[int64]   `json:"rows"`
 	Bytes     Optional[int64]   `json:"bytes"`
 	Seconds   Optional[float64] `json:"seconds"`
+	// Earliest is the first offset that the partition still holds, and Next the first that the query has not committed.
+	Earliest Optional[int64] `json:"earliest,omitzero"`
+	Next     Optional[int64] `json:"next,omitzero"`
+	// RetentionSeconds is how long the partition keeps a record. It is absent if that is for ever.
+	RetentionSeconds Optional[float64] `json:"retentionSeconds,omitzero"`
 }
 
 // OperatorKind says which of addBatch's child spans an Operator becomes.

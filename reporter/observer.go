@@ -34,7 +34,9 @@ type Trigger struct {
 	Batch
 	// BatchID is the batch that ran; for an idle trigger, the one that is next.
 	BatchID int64
-	// Interval is that of TriggerExecution.
+	// Missed counts the batches just before this one that ran but were never reported.
+	Missed int64
+	// Interval is that of TriggerExecution. It has no End if only the time of a failure is known.
 	Interval
 	// Phases holds each run of a child phase, in the order of their starts.
 	Phases []PhaseRun

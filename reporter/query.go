@@ -18,11 +18,13 @@ type Query struct {
 	RunID uuid.UUID `json:"runId"`
 	// Name is empty for an unnamed query.
 	Name string `json:"name"`
+	// App names the Spark application of a watched query, and is otherwise empty. It is the app label.
+	App string `json:"app,omitempty"`
 	// Engine names the producer, such as EngineEmbedded.
 	Engine string `json:"engine"`
-	// OutputMode is append, update or complete.
+	// OutputMode is append, update or complete, or empty if it is not known.
 	OutputMode string `json:"outputMode"`
-	// Trigger is processingTime, once, availableNow or continuous.
+	// Trigger is processingTime, once, availableNow or continuous. If it is empty, neither it nor its interval is known.
 	Trigger string `json:"trigger"`
 	// TriggerInterval is 0 when batches run back to back.
 	TriggerInterval time.Duration `json:"triggerIntervalNanos"`

@@ -8,7 +8,8 @@ import (
 // Snapshot is a query's state at one moment. Readers must not change what it
 // refers to.
 type Snapshot struct {
-	Query  Query
+	Query Query
+	// Status has no message if it is not known.
 	Status Status
 	// Active is true from Start to Terminate, which set the two times.
 	Active             bool
@@ -23,6 +24,10 @@ type Snapshot struct {
 	LastBatch *Trigger
 	// Err is the latest failure, or nil.
 	Err error
+	// HeardAt is when a query that runs elsewhere last gave a sign of life, and zero for one in this process.
+	HeardAt time.Time
+	// Silent marks an active query that has given none for too long.
+	Silent bool
 }
 
 // Sampler is an Observer that shows figures which change while a batch hangs, such as lag.

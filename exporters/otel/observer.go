@@ -3,6 +3,7 @@
 package otel
 
 import (
+	"cmp"
 	"context"
 	"strings"
 	"time"
@@ -43,6 +44,9 @@ func (o observer) OpenTrace(ctx context.Context, q *reporter.Query, batchID int6
 	t.ctx, t.root = o.tracer.Start(ctx, catalog.SpanTriggerExecution, trace.WithNewRoot(), trace.WithTimestamp(start), t.common,
 		trace.WithAttributes(
 			text(catalog.AttrQueryID, q.ID.String()), text(catalog.AttrRunID, q.RunID.String()), text(catalog.AttrEngine, q.Engine)))
+	if q.App != "" {
+		t.root.SetAttributes(text(catalog.AttrApp, q.App))
+	}
 	return t
 }
 
@@ -75,7 +79,7 @@ func (b *batchTrace) Finish(t reporter.Trigger) {
 	if !b.root.IsRecording() {
 		return
 	}
-	b.reconstructed = t.Reconstructed
+	b.reconstructed, t.End = t.Reconstructed, cmp.Or(t.End, t.Start)
 	b.addMessageSpans()
 	for i, run := range t.Phases {
 		span := b.live[i]

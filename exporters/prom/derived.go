@@ -23,25 +23,26 @@ func (s *querySeries) setSnapshot(snapshot func() reporter.Snapshot) {
 	s.snapshot = snapshot
 }
 
-// refreshLag asks the running query, so that lag moves while a batch hangs.
-func (s *querySeries) refreshLag() {
+// refresh asks the running query, if there is one, so that lag moves while a batch hangs.
+func (s *querySeries) refresh() (state reporter.Snapshot) {
 	s.mu.Lock()
 	snapshot := s.snapshot
 	s.mu.Unlock()
 	if snapshot == nil {
-		return
+		return state
 	}
-	lags := snapshot().Lag
+	state = snapshot()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, lag := range lags {
+	for _, lag := range state.Lag {
 		s.lag[clean(lag.Source)] = slices.Clone(lag.Partitions)
 	}
+	return state
 }
 
 // appendDerived adds the series that come and go, or depend on the time of the scrape.
 func (s *querySeries) appendDerived(metrics []prometheus.Metric, now time.Time, maxPartitions int) []prometheus.Metric {
-	s.refreshLag()
+	state := s.refresh()
 	s.mu.Lock()
 	lags := make(map[string][]reporter.Lag, len(s.lag))
 	for source, lag := range s.lag {
@@ -55,6 +56,10 @@ func (s *querySeries) appendDerived(metrics []prometheus.Metric, now time.Time, 
 
 	gauge := func(name string, value float64, labels ...string) {
 		metrics = append(metrics, prometheus.MustNewConstMetric(s.derived[name], prometheus.GaugeValue, value, s.values(labels)...))
+	}
+	if !state.HeardAt.IsZero() {
+		gauge(catalog.QueryHeard, unixSeconds(state.HeardAt))
+		gauge(catalog.QuerySilent, oneIf(state.Silent))
 	}
 	for source, lag := range lags {
 		for partition, l := range capPartitions(lag, maxPartitions) {
@@ -76,6 +81,13 @@ func (s *querySeries) appendDerived(metrics []prometheus.Metric, now time.Time, 
 		gauge(catalog.ObservedValue, value, labels[:]...)
 	}
 	return metrics
+}
+
+func oneIf(condition bool) float64 {
+	if condition {
+		return 1
+	}
+	return 0
 }
 
 // capPartitions keeps the first partitions apart and folds the rest into one,

@@ -17,14 +17,19 @@ type families struct {
 	// derived metrics are worked out at each scrape, not kept in a vector.
 	derived        map[string]*prometheus.Desc
 	latenessBounds []float64
+	constLabels    prometheus.Labels
 }
 
-func newFamilies() *families {
+// newFamilies makes those of a watched application, or with no name those of all other queries.
+func newFamilies(app string) *families {
 	f := &families{
 		counters:   map[string]*prometheus.CounterVec{},
 		gauges:     map[string]*prometheus.GaugeVec{},
 		histograms: map[string]*prometheus.HistogramVec{},
 		derived:    map[string]*prometheus.Desc{},
+	}
+	if app != "" {
+		f.constLabels = prometheus.Labels{catalog.LabelApp: app}
 	}
 	for _, m := range catalog.Metrics() {
 		switch m.Name {
@@ -32,8 +37,9 @@ func newFamilies() *families {
 		case catalog.EventLateness:
 			f.latenessBounds = m.Buckets
 			fallthrough
-		case catalog.SourceLagRows, catalog.SourceLagBytes, catalog.SourceLagSeconds, catalog.TableAge, catalog.ObservedValue:
-			f.derived[m.Name] = prometheus.NewDesc(m.Name, m.Help, m.Labels, nil)
+		case catalog.SourceLagRows, catalog.SourceLagBytes, catalog.SourceLagSeconds, catalog.TableAge, catalog.ObservedValue,
+			catalog.QuerySilent, catalog.QueryHeard:
+			f.derived[m.Name] = prometheus.NewDesc(m.Name, m.Help, m.Labels, f.constLabels)
 		default:
 			f.vectors = append(f.vectors, f.addVector(m))
 		}
@@ -44,14 +50,14 @@ func newFamilies() *families {
 func (f *families) addVector(m catalog.Metric) *prometheus.MetricVec {
 	switch m.Type {
 	case catalog.Counter:
-		f.counters[m.Name] = prometheus.NewCounterVec(prometheus.CounterOpts{Name: m.Name, Help: m.Help}, m.Labels)
+		f.counters[m.Name] = prometheus.NewCounterVec(prometheus.CounterOpts{Name: m.Name, Help: m.Help, ConstLabels: f.constLabels}, m.Labels)
 		return f.counters[m.Name].MetricVec
 	case catalog.Gauge:
-		f.gauges[m.Name] = prometheus.NewGaugeVec(prometheus.GaugeOpts{Name: m.Name, Help: m.Help}, m.Labels)
+		f.gauges[m.Name] = prometheus.NewGaugeVec(prometheus.GaugeOpts{Name: m.Name, Help: m.Help, ConstLabels: f.constLabels}, m.Labels)
 		return f.gauges[m.Name].MetricVec
 	default:
 		f.histograms[m.Name] = prometheus.NewHistogramVec(prometheus.HistogramOpts{
-			Name: m.Name, Help: m.Help, Buckets: m.Buckets,
+			Name: m.Name, Help: m.Help, Buckets: m.Buckets, ConstLabels: f.constLabels,
 			NativeHistogramBucketFactor:     1.1,
 			NativeHistogramMaxBucketNumber:  160,
 			NativeHistogramMinResetDuration: time.Hour,

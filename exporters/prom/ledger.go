@@ -21,10 +21,8 @@ func (s *querySeries) recordLedger(t *reporter.Trigger) {
 	}
 	for _, input := range t.EventTimes {
 		s.count(catalog.FutureRows, input.Input, input.FutureRows)
-		idle := 0.0
-		if input.Idle {
-			idle = 1
+		if !t.Reconstructed { // Spark has no such guard.
+			s.gauge(catalog.InputIdle, input.Input).Set(oneIf(input.Idle))
 		}
-		s.gauge(catalog.InputIdle, input.Input).Set(idle)
 	}
 }

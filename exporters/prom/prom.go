@@ -5,6 +5,8 @@ package prom
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -34,18 +36,18 @@ type Options struct {
 
 // New registers the catalogue's metrics and returns the observer that feeds
 // them. One observer serves any number of queries and sessions; runs with the
-// same name share their series. Exemplars and native histograms reach
+// same name and App share their series. Exemplars and native histograms reach
 // Prometheus only through a handler that offers OpenMetrics or protobuf.
 func New(registerer prometheus.Registerer, options Options) (reporter.Observer, error) {
 	if options.Expiry < 0 || options.MaxPartitions < 0 {
 		return nil, fmt.Errorf("prom: Expiry (%v) and MaxPartitions (%d) must not be negative", options.Expiry, options.MaxPartitions)
 	}
 	e := &exporter{
-		families:      newFamilies(),
+		families:      map[string]*families{"": newFamilies("")},
 		expiry:        cmp.Or(options.Expiry, defaultExpiry),
 		maxPartitions: cmp.Or(options.MaxPartitions, defaultMaxPartitions),
 		now:           options.Now,
-		byLabel:       map[string]*querySeries{},
+		byLabel:       map[seriesKey]*querySeries{},
 		byRun:         map[*reporter.Query]*querySeries{},
 	}
 	if e.now == nil {
@@ -57,28 +59,33 @@ func New(registerer prometheus.Registerer, options Options) (reporter.Observer, 
 	return e, nil
 }
 
+type seriesKey struct{ app, query string }
+
 // exporter is both the observer and the collector.
 type exporter struct {
 	reporter.NopObserver
-	families      *families
 	expiry        time.Duration
 	maxPartitions int
 	now           func() time.Time
 
-	mu      sync.RWMutex
-	byLabel map[string]*querySeries
-	byRun   map[*reporter.Query]*querySeries
+	mu       sync.RWMutex
+	families map[string]*families // by the app label
+	byLabel  map[seriesKey]*querySeries
+	byRun    map[*reporter.Query]*querySeries
 }
 
 func (e *exporter) QueryStarted(q *reporter.Query, at time.Time) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.expire()
-	label := clean(q.Label())
-	series := e.byLabel[label]
+	key := seriesKey{clean(q.App), clean(q.Label())}
+	series := e.byLabel[key]
 	if series == nil {
-		series = newQuerySeries(e.families, label, at)
-		e.byLabel[label] = series
+		if e.families[key.app] == nil {
+			e.families[key.app] = newFamilies(key.app)
+		}
+		series = newQuerySeries(e.families[key.app], key.query, at)
+		e.byLabel[key] = series
 	}
 	e.byRun[q] = series
 	series.runs++
@@ -137,15 +144,19 @@ func (e *exporter) series(q *reporter.Query) *querySeries {
 // expire drops the series of queries that ended long enough ago. It needs e.mu.
 func (e *exporter) expire() {
 	now := e.now()
-	for label, series := range e.byLabel {
+	used := map[string]bool{"": true}
+	for key, series := range e.byLabel {
 		if series.runs == 0 && now.Sub(series.endedAt) >= e.expiry {
-			e.families.deleteQuery(label)
-			delete(e.byLabel, label)
+			series.deleteQuery(key.query)
+			delete(e.byLabel, key)
+		} else {
+			used[key.app] = true
 		}
 	}
+	maps.DeleteFunc(e.families, func(app string, _ *families) bool { return !used[app] })
 }
 
-func (e *exporter) Describe(out chan<- *prometheus.Desc) { e.families.describe(out) }
+func (e *exporter) Describe(out chan<- *prometheus.Desc) { newFamilies("").describe(out) }
 
 // Collect holds no lock of ours while it sends, so a slow scrape delays no query.
 func (e *exporter) Collect(out chan<- prometheus.Metric) {
@@ -155,9 +166,13 @@ func (e *exporter) Collect(out chan<- prometheus.Metric) {
 	for _, series := range e.byLabel {
 		all = append(all, series)
 	}
+	apps := slices.Collect(maps.Values(e.families))
 	e.mu.Unlock()
 
-	metrics := e.families.collect()
+	var metrics []prometheus.Metric
+	for _, app := range apps {
+		metrics = append(metrics, app.collect()...)
+	}
 	for _, series := range all {
 		metrics = series.appendDerived(metrics, e.now(), e.maxPartitions)
 	}

@@ -74,6 +74,7 @@ func expect(t *testing.T, registry *prometheus.Registry, want map[string]float64
 func TestBatchesFeedEveryMetric(t *testing.T) {
 	registry, observer := setUp(t, Options{Now: func() time.Time { return epoch }})
 	run := scripted.Start("q", observer)
+	run.Retried("kafka")
 	run.Batch()
 	run.Clock = epoch.Add(time.Second)
 	run.Batch(func(b *reporter.Batch) { b.EventTimes[0].Max = epoch.Add(-time.Hour) })
@@ -91,10 +92,10 @@ func TestBatchesFeedEveryMetric(t *testing.T) {
 		"state_removal_seconds 1:aggregate": 0.003, "state_commit_seconds 1:aggregate": 0.008,
 		"state_evicted_rows_total 1:aggregate": 10, "late_rows_total 1:aggregate": 6,
 		"watermark_timestamp_seconds": float64(epoch.Unix() - 59), "event_time_max_timestamp_seconds orders": float64(epoch.Unix()),
-		"event_lateness_seconds orders": 8,
+		"event_lateness_seconds orders": 8, "service_retries_total kafka": 1,
 	})
 	families, _ := registry.Gather()
-	if len(families) != len(catalog.Metrics())-1 { // all but catalog.Findings
+	if len(families) != len(catalog.Metrics())-len([]string{catalog.Findings, catalog.QuerySilent, catalog.QueryHeard, catalog.MissedBatches}) {
 		t.Errorf("%d families, but the catalogue has %d", len(families), len(catalog.Metrics()))
 	}
 	if problems, err := promlint.NewWithMetricFamilies(families).Lint(); err != nil || len(problems) > 0 {

@@ -108,11 +108,17 @@ func (s *querySeries) start(q *reporter.Query) {
 	// Another engine may never report the rest, and then they must stay absent.
 	if q.Engine == reporter.EngineEmbedded {
 		s.startEmbedded(q)
+	} else {
+		s.counter(catalog.MissedBatches)
 	}
 }
 
 func (s *querySeries) startEmbedded(q *reporter.Query) {
-	for _, phase := range append(reporter.MicroBatchPhases(), reporter.TriggerExecution) {
+	phases := reporter.MicroBatchPhases()
+	if q.Trigger == "continuous" {
+		phases = []reporter.Phase{reporter.RunContinuous, reporter.CommitOffsets}
+	}
+	for _, phase := range append(phases, reporter.TriggerExecution) {
 		s.phaseStarts[phase] = s.gauge(catalog.PhaseStart, string(phase))
 		s.counter(catalog.PhaseFailures, string(phase))
 		if phase != reporter.TriggerExecution {
@@ -182,6 +188,9 @@ func (s *querySeries) finishTrigger(t *reporter.Trigger) {
 			s.tables[clean(table.Name)] = table.LoadedAt
 		}
 	}
+	if t.Missed > 0 {
+		s.counter(catalog.MissedBatches).Add(float64(t.Missed))
+	}
 	if t.Outcome == reporter.OutcomeIdle {
 		s.idle.Inc()
 		return
@@ -203,6 +212,9 @@ func (s *querySeries) finishTrigger(t *reporter.Trigger) {
 
 // recordPhases takes one sample for each phase, as durationMs has one entry.
 func (s *querySeries) recordPhases(t *reporter.Trigger, trace prometheus.Labels) {
+	if !t.Known() {
+		return
+	}
 	s.sample(catalog.TriggerDuration, t.Duration(), trace)
 	blamed := false
 	for i, run := range t.Phases {

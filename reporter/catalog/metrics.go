@@ -35,6 +35,8 @@ const (
 	LabelEngine      = "engine"
 	LabelOutputMode  = "output_mode"
 	LabelTrigger     = "trigger"
+	// LabelApp is on every series of a watched Spark job, and on no other.
+	LabelApp = "app"
 	// LabelTraceID is the label of exemplars.
 	LabelTraceID = "trace_id"
 )
@@ -45,6 +47,9 @@ const (
 	QueryActive     = "sparkline_query_active"
 	QueryFailed     = "sparkline_query_failed"
 	QueryFailures   = "sparkline_query_failures_total"
+	QuerySilent     = "sparkline_query_silent"
+	QueryHeard      = "sparkline_query_heard_timestamp_seconds"
+	MissedBatches   = "sparkline_missed_batches_total"
 	Findings        = "sparkline_findings"
 	BatchID         = "sparkline_batch_id"
 	TriggerInterval = "sparkline_trigger_interval_seconds"
@@ -94,7 +99,7 @@ const (
 type Metric struct {
 	Name string
 	Type Type
-	// Labels starts with LabelQuery.
+	// Labels starts with LabelQuery, and leaves out LabelApp.
 	Labels []string
 	Help   string
 	// Buckets holds a histogram's classic bounds, in seconds.
@@ -117,6 +122,9 @@ func Metrics() []Metric {
 		metric(QueryActive, Gauge, "1 while the query runs, 0 once it has ended."),
 		metric(QueryFailed, Gauge, "1 if the query's latest run ended with an error, else 0."),
 		metric(QueryFailures, Counter, "Runs of the query that ended with an error."),
+		metric(QuerySilent, Gauge, "1 while a query on Spark has neither ended nor reported for too long, else 0."),
+		metric(QueryHeard, Gauge, "When a running query on Spark last gave a sign of life, as Unix time."),
+		metric(MissedBatches, Counter, "Batches of a query on Spark whose reports never arrived. They are in no other metric."),
 		metric(Findings, Gauge, "Active findings of `runner why`, by kind. Only the runner has it.", LabelKind),
 		metric(BatchID, Gauge, "The number of the last committed batch."),
 		metric(TriggerInterval, Gauge, "The trigger's interval; 0 if batches run back to back."),

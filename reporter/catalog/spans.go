@@ -24,6 +24,7 @@ const (
 // The keys of span attributes.
 const (
 	AttrQuery         = "sparkline.query"
+	AttrApp           = "sparkline.app"
 	AttrQueryID       = "sparkline.query.id"
 	AttrRunID         = "sparkline.query.run_id"
 	AttrEngine        = "sparkline.engine"
@@ -71,7 +72,7 @@ func Spans() []Span {
 	messaging := []string{AttrMessagingSystem, AttrMessagingDestination, AttrMessagingOperation, AttrMessagingOperationType, AttrMessagingCount}
 	return []Span{
 		{SpanTriggerExecution, "", "One trigger that ran a batch or failed.",
-			[]string{AttrQueryID, AttrRunID, AttrEngine, AttrOutcome, AttrRowsIn, AttrRowsOut, AttrRowsMalformed, AttrWatermark}},
+			[]string{AttrApp, AttrQueryID, AttrRunID, AttrEngine, AttrOutcome, AttrRowsIn, AttrRowsOut, AttrRowsMalformed, AttrWatermark}},
 		{SpanGetOffset, SpanTriggerExecution, "Asking each source how far it can go.", nil},
 		{SpanSourceOffset, SpanGetOffset, "One source's answer.", []string{AttrSource, AttrStartOffset, AttrEndOffset}},
 		{SpanWALCommit, SpanTriggerExecution, "Writing the batch's offsets durably, which fixes its contents.", nil},
@@ -97,6 +98,7 @@ type Attribute struct{ Key, Help string }
 func Attributes() []Attribute {
 	return []Attribute{
 		{AttrQuery, "The query's name, else its id."},
+		{AttrApp, "The Spark application of a watched query."},
 		{AttrQueryID, "The query's id, which lasts as long as its checkpoint."},
 		{AttrRunID, "The id of this run of the query."},
 		{AttrEngine, "The engine that ran the batch."},

@@ -37,7 +37,7 @@ func newHandler(config Config) http.Handler {
 	routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	routes.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
 		if !config.Ready() {
-			http.Error(w, "not ready: a query has not started, has failed or is stopping; see "+queriesPath, http.StatusServiceUnavailable)
+			http.Error(w, "not ready: a query has not started, is waiting for its checkpoint, has not recovered, has failed or is stopping; see "+queriesPath, http.StatusServiceUnavailable)
 			return
 		}
 		fmt.Fprintln(w, "ready")

@@ -197,7 +197,7 @@ func TestHistoryIsBoundedAndSummed(t *testing.T) {
 	if len(batches) != keptBatches {
 		t.Fatalf("%d batches are kept", len(batches))
 	}
-	if b := batches[0]; b.BatchID != 5 || b.DurationMs != 12 || b.PhasesMs[reporter.AddBatch] != 2 ||
+	if b := batches[0]; b.BatchID != 5 || b.DurationMs.Value != 12 || b.PhasesMs[reporter.AddBatch] != 2 ||
 		b.LagRows.Value != 20 || b.LagSeconds.Value != 3 || b.LagBytes.Known || b.RowsOut.Known || time.UnixMilli(b.WatermarkMs.Value).UTC().Year() != 20000 {
 		t.Errorf("the oldest batch is %+v", b)
 	}

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"math"
 	"time"
 
 	"github.com/google/uuid"
@@ -16,7 +17,7 @@ type batchView struct {
 	Error      string                     `json:"error,omitempty"`
 	TraceID    string                     `json:"traceId,omitempty"`
 	Start      time.Time                  `json:"start"`
-	DurationMs float64                    `json:"durationMs"`
+	DurationMs reporter.Optional[float64] `json:"durationMs"`
 	PhasesMs   map[reporter.Phase]float64 `json:"phasesMs"`
 
 	RowsIn             count                      `json:"rowsIn"`
@@ -40,6 +41,11 @@ type batchView struct {
 	MaxEventTimeMs count `json:"maxEventTimeMs"`
 }
 
+// finite makes a rate absent if Spark gave none.
+func finite(rate float64) reporter.Optional[float64] {
+	return reporter.Optional[float64]{Value: rate, Known: !math.IsNaN(rate) && !math.IsInf(rate, 0)}
+}
+
 func viewBatches(batches []*batch) []batchView {
 	views := make([]batchView, len(batches))
 	for i, b := range batches {
@@ -51,8 +57,11 @@ func viewBatches(batches []*batch) []batchView {
 func viewBatch(b *batch) batchView {
 	v := batchView{
 		BatchID: b.BatchID, RunID: b.query.RunID, Outcome: b.Outcome, TraceID: b.TraceID,
-		Start: b.Start.UTC(), DurationMs: milliseconds(b.Duration()), PhasesMs: map[reporter.Phase]float64{},
+		Start: b.Start.UTC(), PhasesMs: map[reporter.Phase]float64{},
 		RowsOut: b.Sink.Rows,
+	}
+	if b.Known() {
+		v.DurationMs = reporter.Known(milliseconds(b.Duration()))
 	}
 	if b.Err != nil {
 		v.Error = b.Err.Error()
@@ -62,7 +71,7 @@ func viewBatch(b *batch) batchView {
 	}
 	if p := b.Progress; p != nil {
 		v.RowsIn = reporter.Known(p.NumInputRows)
-		v.InputRowsPerSecond, v.ProcessedRowsPerSecond = reporter.Known(p.InputRowsPerSecond), reporter.Known(p.ProcessedRowsPerSecond)
+		v.InputRowsPerSecond, v.ProcessedRowsPerSecond = finite(p.InputRowsPerSecond), finite(p.ProcessedRowsPerSecond)
 	}
 	for _, source := range b.Sources {
 		v.MalformedRows = plus(v.MalformedRows, source.MalformedRows)
