@@ -29,6 +29,7 @@ type inputs map[*ast.Input]input
 
 // input is a source, or else a table.
 type input struct {
+	format          string // empty for a ready-made connector
 	source          connector.Source
 	table           connector.Table
 	refreshInterval time.Duration

@@ -135,7 +135,7 @@ func TestRefusalsWriteNothing(t *testing.T) {
 		"Unknown option `path`":    sink(df).Foreach(&collector{}),
 		"The sink is nil":          df.WriteStream().Foreach(nil),
 		"has no format":            df.WriteStream(),
-		"continuous trigger":       sink(df).Trigger(engine.Continuous(time.Second)),
+		"Continuous processing":    sink(df).Trigger(engine.Continuous(time.Second)),
 		"negative":                 sink(df).Trigger(engine.ProcessingTime(-1)),
 		"different sessions":       sink(df.Union(newSession(t).ReadStream().From(&counter{}))),
 		"UNSUPPORTED_JOIN_TYPE":    sink(df.Join(df, "sideways", "true")),

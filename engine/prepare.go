@@ -36,6 +36,9 @@ func (w DataStreamWriter) prepare() (config execution.Config, err error) {
 	if config.Trigger, err = w.trigger.resolve(); err != nil {
 		return config, err
 	}
+	if err := w.checkContinuous(config.Flow); err != nil {
+		return config, err
+	}
 	if config.Sink, err = w.resolveSink(config.Flow.Schema()); err != nil {
 		return config, err
 	}
@@ -88,7 +91,7 @@ func (w DataStreamWriter) resolveSink(schema data.Schema) (sink execution.Sink, 
 	s := w.frame.session
 	sink = execution.Sink{
 		Name: w.sinkLabel(), Connector: w.sink,
-		Query: connector.SinkQuery{Name: w.name, Schema: schema, Mode: w.outputMode(), TimeZone: s.settings.ZoneID},
+		Query: connector.SinkQuery{Name: w.name, Schema: schema, Mode: w.outputMode(), TimeZone: s.settings.ZoneID, Continuous: w.isContinuous()},
 	}
 	_, options, _ := w.options.cut(checkpointOption)
 	switch {
@@ -108,6 +111,11 @@ func (w DataStreamWriter) resolveSink(schema data.Schema) (sink execution.Sink, 
 	case len(options) > 0:
 		name := slices.Min(slices.Collect(maps.Keys(options)))
 		return sink, optionError(name, "", "Unknown option `%s`: with a ready-made sink or a callback, the only option is `%s`.", name, checkpointOption)
+	}
+	if sink.Query.Continuous {
+		if err := checkContinuousSink(sink); err != nil {
+			return sink, err
+		}
 	}
 	sink.Traits, err = sink.Connector.Check(sink.Query)
 	return sink, err

@@ -96,6 +96,7 @@ func (r *readSpec) frame(fallbackName string, build func() (input, error)) (df *
 	default:
 		df.err = sqlerr.New("", "The %s is nil.", fallbackName)
 	}
+	in.format = strings.ToLower(r.format)
 	df.relation, df.inputs = leaf, inputs{leaf: in}
 	return df
 }

@@ -7,6 +7,9 @@ import (
 	"github.com/sparkline/sparkline/internal/core/sqlerr"
 )
 
+// triggerOption is the AnalysisError.Option of a fault in the trigger.
+const triggerOption = "trigger"
+
 // Trigger says when a query runs its batches. The zero Trigger is ProcessingTime(0).
 type Trigger struct{ spec execution.Trigger }
 
@@ -24,7 +27,10 @@ func AvailableNow() Trigger { return Trigger{execution.Trigger{Kind: execution.A
 // uncommitted, or else all that the sources hold, whatever their caps. Prefer AvailableNow.
 func Once() Trigger { return Trigger{execution.Trigger{Kind: execution.Once}} }
 
-// Continuous is Spark's continuous processing, with an epoch at each interval. It is not supported: Start refuses it.
+// Continuous passes rows on as they arrive, and commits their offsets in an epoch of each interval.
+// After a failure or a crash rows may come again. It runs a stateless query from one rate, memory or
+// Kafka source to Kafka, the console, memory, Foreach or noop; Start refuses any other.
+// A checkpoint can change between this trigger and the others.
 func Continuous(interval time.Duration) Trigger {
 	return Trigger{execution.Trigger{Kind: execution.Continuous, Interval: interval}}
 }
@@ -33,8 +39,8 @@ func (t Trigger) resolve() (execution.Trigger, error) {
 	switch {
 	case t.spec.Kind == "":
 		return ProcessingTime(0).spec, nil
-	case t.spec.Kind == execution.Continuous:
-		return t.spec, optionError("trigger", "", "The continuous trigger is not supported. Use a processingTime trigger; with an interval of 0, batches run back to back.")
+	case t.spec.Kind == execution.Continuous && t.spec.Interval <= 0:
+		return t.spec, optionError(triggerOption, "", "The continuous trigger's interval is %v. It is the time between checkpoints, which rows do not wait for: set one such as 1 second.", t.spec.Interval)
 	case t.spec.Interval < 0:
 		return t.spec, sqlerr.New("", "The trigger's interval, %v, is negative. Use 0 to run batches back to back.", t.spec.Interval)
 	}

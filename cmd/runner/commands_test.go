@@ -86,7 +86,7 @@ func TestRefusalsPointIntoTheFile(t *testing.T) {
 		{query(noop, "sql: SELECT ‸:absent FROM events"), "[UNBOUND_SQL_PARAMETER]"},
 		{query(noop, all, "outputMode: ‸complete"), "[STREAMING_OUTPUT_MODE"},
 		{query(noop, all, `observe: {name: m, metrics: ["count(*) AS a", "max(‸m) AS b"]}`), "[UNRESOLVED_COLUMN"},
-		{query(noop, all, "trigger: ‸{continuous: 1 second}"), "continuous trigger is not supported"},
+		{query(noop, all, "trigger: ‸{continuous: 0 seconds}"), "time between checkpoints"},
 		{query("‸"+noop, all, "onFailure: restart"), "needs a checkpoint"},
 		{query("‸"+all, "sink: {format: csv, options: {path: o}}"), "spark.sql.streaming.checkpointLocation"},
 		{query(all, "sink: {format: ‸consol}"), "Did you mean `console`?"},

@@ -16,6 +16,7 @@ import (
 
 // Format returns the sink format "console", which prints to standard output. A batch is printed when it
 // has succeeded, and in one piece. The options are style (table or json) and, for a table, numRows and truncate.
+// Under the continuous trigger a table is printed for each epoch, and lines of JSON as their rows arrive.
 func Format() connector.Format { return formatFor(standardOutput) }
 
 // FormatTo is [Format] for another writer, which its queries use one at a time.
@@ -75,6 +76,8 @@ func (s *sink) Check(query connector.SinkQuery) (connector.SinkTraits, error) {
 	_, err := s.newOutput(connector.SinkRun{SinkQuery: query})
 	return connector.SinkTraits{TemporaryCheckpoint: true}, err
 }
+
+func (*sink) CheckContinuous() error { return nil }
 
 func (s *sink) Open(_ context.Context, run connector.SinkRun) (connector.Output, error) {
 	return s.newOutput(run)

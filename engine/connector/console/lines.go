@@ -26,20 +26,24 @@ type lines struct {
 	prefix  []byte
 	text    []byte
 	spill   *os.File
+	atOnce  bool // rows do not wait for the commit
 }
 
 func (s *sink) lines(run connector.SinkRun, zone *time.Location) func(int64) builtin.ChunkBatch {
 	name, _ := json.Marshal(cmp.Or(run.Name, run.QueryID)) // a string cannot fail
-	batch := &lines{screen: s.screen, printer: jsonfmt.NewRowPrinter(run.Schema, zone)}
+	batch := &lines{screen: s.screen, printer: jsonfmt.NewRowPrinter(run.Schema, zone), atOnce: run.Continuous}
 	return func(id int64) builtin.ChunkBatch {
 		batch.prefix = fmt.Appendf(batch.prefix[:0], `{"query":%s,"batchId":%d,"row":`, name, id)
 		return batch
 	}
 }
 
-func (l *lines) WriteChunk(_ context.Context, _ int, rows *vector.Chunk) error {
+func (l *lines) WriteChunk(ctx context.Context, _ int, rows *vector.Chunk) error {
 	for i := range rows.Rows {
 		l.text = append(l.printer.AppendRow(append(l.text, l.prefix...), rows.Columns, i), "}\n"...)
+	}
+	if l.atOnce {
+		return l.Commit(ctx)
 	}
 	if len(l.text) < spillBytes {
 		return nil

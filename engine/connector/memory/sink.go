@@ -24,7 +24,8 @@ type Sink struct {
 // NewSink returns an empty sink.
 func NewSink() *Sink { return &Sink{} }
 
-// Rows returns a copy of the rows of the finished batches, oldest first. Any goroutine may call it.
+// Rows returns a copy of the rows of the finished batches, oldest first; under the continuous trigger,
+// of all that have arrived. Any goroutine may call it.
 func (s *Sink) Rows() []data.Row {
 	s.mu.Lock()
 	chunks := s.chunks
@@ -40,6 +41,9 @@ func (s *Sink) Rows() []data.Row {
 func (*Sink) Check(query connector.SinkQuery) (connector.SinkTraits, error) {
 	return connector.SinkTraits{TemporaryCheckpoint: true, CannotRecover: query.Mode != connector.Complete}, nil
 }
+
+// CheckContinuous accepts the continuous trigger. The engine calls it.
+func (*Sink) CheckContinuous() error { return nil }
 
 // Open starts one run of a query. The engine calls it.
 func (s *Sink) Open(_ context.Context, run connector.SinkRun) (connector.Output, error) {
@@ -71,10 +75,13 @@ type batch struct {
 	chunks []*vector.Chunk
 }
 
-func (b *batch) WriteChunk(_ context.Context, _ int, rows *vector.Chunk) error {
+func (b *batch) WriteChunk(ctx context.Context, _ int, rows *vector.Chunk) error {
 	kept := vector.NewChunk(b.query.Schema)
 	kept.AppendRange(rows, 0, rows.Rows)
 	b.chunks = append(b.chunks, kept)
+	if b.query.Continuous {
+		return b.Commit(ctx)
+	}
 	return nil
 }
 
@@ -85,6 +92,7 @@ func (b *batch) Commit(context.Context) error {
 		b.sink.chunks = nil
 	}
 	b.sink.chunks, b.latest = append(b.sink.chunks, b.chunks...), b.id
+	b.chunks = nil
 	return nil
 }
 
@@ -122,6 +130,8 @@ func (namedSink) Check(query connector.SinkQuery) (connector.SinkTraits, error) 
 	}
 	return NewSink().Check(query)
 }
+
+func (namedSink) CheckContinuous() error { return nil }
 
 func (n namedSink) Open(ctx context.Context, run connector.SinkRun) (connector.Output, error) {
 	sink := NewSink()

@@ -37,6 +37,7 @@ type Stream struct {
 	dropped   int64 // the offset of additions[0]
 	total     int64 // the rows ever added
 	consumers map[string]*consumer
+	grown     chan struct{} // closed at the next addition; nil unless a follower has waited
 }
 
 // addition is the rows of one AddData call. They never change.
@@ -91,6 +92,10 @@ func (s *Stream) AddData(rows ...data.Row) error {
 	defer s.mu.Unlock()
 	s.additions = append(s.additions, addition{chunks, s.total, time.Now()})
 	s.total += int64(len(rows))
+	if s.grown != nil {
+		close(s.grown)
+		s.grown = nil
+	}
 	return nil
 }
 
@@ -188,6 +193,18 @@ func (r *reader) LatestOffset(_ context.Context, start connector.Offset, _ conne
 	return connector.Offset(strconv.FormatInt(r.stream.latest(), 10)), nil
 }
 
+// checkKept refuses a range whose start is gone, unless the query is new.
+func (r *reader) checkKept(start connector.Offset, after, last int64) error {
+	if dropped := r.stream.dropped; after+1 < dropped && after < last {
+		if start != "" || last+1 < dropped {
+			return fmt.Errorf("the memory stream has dropped its rows before offset %d, which were committed, "+
+				"so it cannot give offset %d again. Use a new checkpoint location", dropped, after+1)
+		}
+		r.logger.Warn("the memory stream has dropped the rows that earlier queries committed", "firstOffset", dropped)
+	}
+	return nil
+}
+
 func (r *reader) Splits(_ context.Context, start, end connector.Offset, columns []int) ([]connector.Split, error) {
 	s := r.stream
 	s.mu.Lock()
@@ -200,12 +217,8 @@ func (r *reader) Splits(_ context.Context, start, end connector.Offset, columns 
 	if err != nil {
 		return nil, err
 	}
-	if after+1 < s.dropped && after < last {
-		if start != "" || last+1 < s.dropped {
-			return nil, fmt.Errorf("the memory stream has dropped its rows before offset %d, which were committed, "+
-				"so it cannot give offset %d again. Use a new checkpoint location", s.dropped, after+1)
-		}
-		r.logger.Warn("the memory stream has dropped the rows that earlier queries committed", "firstOffset", s.dropped)
+	if err := r.checkKept(start, after, last); err != nil {
+		return nil, err
 	}
 	var splits []connector.Split
 	var current *split

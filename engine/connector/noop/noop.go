@@ -26,6 +26,8 @@ func (sink) Check(connector.SinkQuery) (connector.SinkTraits, error) {
 	return connector.SinkTraits{TemporaryCheckpoint: true, Parallel: true}, nil
 }
 
+func (sink) CheckContinuous() error { return nil }
+
 func (sink) Open(_ context.Context, run connector.SinkRun) (connector.Output, error) {
 	return output{run.Schema}, nil
 }

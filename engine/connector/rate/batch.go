@@ -89,7 +89,7 @@ func (s *batchStream) Splits(_ context.Context, start, end connector.Offset, col
 	if err := errors.Join(startErr, endErr); err != nil {
 		return nil, err
 	}
-	return series{from: from, to: to, firstMs: timeMs}.splits(s.partitions, columns), nil
+	return series{from: from, to: to, firstMs: timeMs}.splits(from, to, s.partitions, columns), nil
 }
 
 func (*batchStream) Commit(context.Context, connector.Offset) error { return nil }

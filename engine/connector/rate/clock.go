@@ -21,7 +21,7 @@ import (
 
 const clockOwner = "the rate source"
 
-// clockSource's offset counts the whole seconds since the query first started.
+// clockSource's offset is a position, counted from when the query first started.
 type clockSource struct {
 	fixedSchema
 	rowsPerSecond, rampUpSeconds, partitions int64
@@ -112,32 +112,53 @@ func (s *clockStream) FreezeAvailable(context.Context, connector.Offset) error {
 }
 
 func (s *clockStream) LatestOffset(_ context.Context, start connector.Offset, _ connector.ReadLimit) (connector.Offset, error) {
-	done, err := builtin.CountOffset(start, 0, clockOwner)
+	done, err := parsePosition(start)
 	if err != nil {
 		return start, err
 	}
-	s.done.Store(done)
-	return connector.Offset(strconv.FormatInt(max(done, min(s.elapsed(), s.last)), 10)), nil
+	s.done.Store(done.seconds)
+	if ready := min(s.elapsed(), s.last); ready > done.seconds {
+		done = position{seconds: ready}
+	}
+	return done.offset(), nil
+}
+
+// between returns the rows of some whole seconds.
+func (s *clockStream) between(from, to int64) (series, error) {
+	if from >= s.maxSeconds() && to != from || to > s.maxSeconds() {
+		return series{}, fmt.Errorf("after %d seconds the rate source's values pass the range of BIGINT. Lower rowsPerSecond", s.maxSeconds())
+	}
+	rows := series{from: s.rowsBy(from), to: s.rowsBy(to), firstMs: s.startMs + 1000*from}
+	rows.stepMs, rows.arrival = float64(1000*(to-from))/float64(rows.to-rows.from), time.UnixMilli(rows.firstMs)
+	return rows, nil
+}
+
+// valueAt returns the first value after a position, which a run with a higher rate may have written.
+func (s *clockStream) valueAt(p position) int64 {
+	first := s.rowsBy(p.seconds)
+	if p.rows == 0 {
+		return first
+	}
+	return first + min(p.rows, s.rowsBy(p.seconds+1)-first)
 }
 
 func (s *clockStream) Splits(_ context.Context, start, end connector.Offset, columns []int) ([]connector.Split, error) {
-	from, startErr := builtin.CountOffset(start, 0, clockOwner)
-	to, endErr := builtin.CountOffset(end, 0, clockOwner)
+	from, startErr := parsePosition(start)
+	to, endErr := parsePosition(end)
 	if err := errors.Join(startErr, endErr); err != nil {
 		return nil, err
 	}
-	if to > s.maxSeconds() {
-		return nil, fmt.Errorf("after %d seconds the rate source's values pass the range of BIGINT. Lower rowsPerSecond", to)
+	rows, err := s.between(from.seconds, to.seconds+min(to.rows, 1))
+	if err != nil {
+		return nil, err
 	}
-	s.done.Store(from)
-	rows := series{from: s.rowsBy(from), to: s.rowsBy(to), firstMs: s.startMs + 1000*from}
-	rows.stepMs, rows.arrival = float64(1000*(to-from))/float64(rows.to-rows.from), time.UnixMilli(rows.firstMs)
-	return rows.splits(s.partitions, columns), nil
+	s.done.Store(from.seconds)
+	return rows.splits(s.valueAt(from), s.valueAt(to), s.partitions, columns), nil
 }
 
 func (s *clockStream) Commit(_ context.Context, end connector.Offset) error {
-	done, err := builtin.CountOffset(end, 0, clockOwner)
-	s.done.Store(max(done, s.done.Load()))
+	done, err := parsePosition(end)
+	s.done.Store(max(done.seconds, s.done.Load()))
 	return err
 }
 

@@ -44,9 +44,30 @@ type series struct {
 	arrival  time.Time
 }
 
-// splits cuts the series into count runs, or by size if count is 0.
-func (s series) splits(count int64, columns []int) []connector.Split {
-	rows := s.to - s.from
+func (s series) timeMs(value int64) int64 {
+	return s.firstMs + int64(math.Round(float64(value-s.from)*s.stepMs))
+}
+
+// fill puts count rows into chunk, from the value first.
+func (s series) fill(chunk *vector.Chunk, first int64, count int) {
+	chunk.Rows = count
+	for _, column := range chunk.Columns {
+		column.Resize(count)
+		values := vector.Values[int64](column)
+		for i := range values {
+			values[i] = first + int64(i)
+		}
+		if column.Kind() == data.KindTimestamp {
+			for i, value := range values {
+				values[i] = 1000 * s.timeMs(value)
+			}
+		}
+	}
+}
+
+// splits cuts the series' values in [from, to) into count runs, or by size if count is 0.
+func (s series) splits(from, to, count int64, columns []int) []connector.Split {
+	rows := to - from
 	if rows <= 0 {
 		return nil
 	}
@@ -55,7 +76,7 @@ func (s series) splits(count int64, columns []int) []connector.Split {
 	}
 	count = min(count, rows, maxSplits)
 	splits, wanted := make([]connector.Split, count), builtin.Pick(schema, columns)
-	bound := func(i int64) int64 { return s.from + rows/count*i + min(i, rows%count) }
+	bound := func(i int64) int64 { return from + rows/count*i + min(i, rows%count) }
 	for i := range count {
 		splits[i] = builtin.Split(wanted, &split{s, bound(i), bound(i + 1), wanted})
 	}
@@ -74,19 +95,7 @@ func (s *split) ReadChunks(ctx context.Context, emit func(*vector.Chunk) error) 
 		if err := ctx.Err(); err != nil {
 			return stats, err
 		}
-		chunk.Rows = int(min(s.to-first, vector.ChunkRows))
-		for _, column := range chunk.Columns {
-			column.Resize(chunk.Rows)
-			values := vector.Values[int64](column)
-			for i := range values {
-				values[i] = first + int64(i)
-			}
-			if column.Kind() == data.KindTimestamp {
-				for i, value := range values {
-					values[i] = 1000 * (s.series.firstMs + int64(math.Round(float64(value-s.series.from)*s.series.stepMs)))
-				}
-			}
-		}
+		s.series.fill(chunk, first, int(min(s.to-first, vector.ChunkRows)))
 		if err := emit(chunk); err != nil {
 			return stats, err
 		}

@@ -123,14 +123,18 @@ func (b *batch) getOffset(ctx context.Context) error {
 }
 
 func (b *batch) walCommit(context.Context) error {
-	if saved := b.watermarks.saved(); saved != "" {
-		b.entry.Conf = maps.Clone(b.conf)
-		b.entry.Conf[watermarkInputsKey] = saved
+	b.entry.Conf = b.entryConf()
+	return b.fix(b.batchID, b.entry)
+}
+
+func (b *batch) entryConf() map[string]string {
+	saved := b.watermarks.saved()
+	if saved == "" {
+		return b.conf
 	}
-	if err := b.journal.offsets.Add(b.batchID, b.entry); err != nil {
-		return err
-	}
-	return b.journal.prune(b.batchID, b.Settings.MinBatchesToRetain)
+	conf := maps.Clone(b.conf)
+	conf[watermarkInputsKey] = saved
+	return conf
 }
 
 func (b *batch) getBatch(ctx context.Context) error {
@@ -191,30 +195,39 @@ func (b *batch) addBatch(ctx context.Context) error {
 
 // commitOffsets runs even if the query was interrupted meanwhile: the sink has the rows.
 func (b *batch) commitOffsets(ctx context.Context) error {
-	b.watermarks.advance(b.result.Watermarks, b.entry.BatchTimestampMs)
-	for i := range b.report.EventTimes {
-		b.report.EventTimes[i].Idle = b.watermarks.isIdle(i, b.entry.BatchTimestampMs)
-	}
-	commit := checkpoint.Commit{NextBatchWatermarkMs: b.watermarks.globalMs, WatermarkInputs: b.watermarks.saved()}
-	if err := b.journal.commits.Add(b.batchID, commit); err != nil {
+	if err := b.journal.commits.Add(b.batchID, b.advanceWatermarks()); err != nil {
 		return err
 	}
 	starts := b.committed.Sources
-	b.committed, b.replay, b.hasRun = b.entry, nil, true
-	b.batchID++
+	b.markCommitted()
 	for i, s := range b.streams {
 		if end := b.entry.Sources[i]; end != starts[i] {
-			if err := s.Commit(ctx, connector.Offset(end)); err != nil && ctx.Err() == nil {
-				return &SourceError{s.name, err}
+			if err := s.commit(ctx, end); err != nil {
+				return err
 			}
 		}
 	}
 	return nil
 }
 
+// advanceWatermarks takes in the batch's event times, and returns its entry of the commit log.
+func (b *batch) advanceWatermarks() checkpoint.Commit {
+	b.watermarks.advance(b.result.Watermarks, b.entry.BatchTimestampMs)
+	for i := range b.report.EventTimes {
+		b.report.EventTimes[i].Idle = b.watermarks.isIdle(i, b.entry.BatchTimestampMs)
+	}
+	return checkpoint.Commit{NextBatchWatermarkMs: b.watermarks.globalMs, WatermarkInputs: b.watermarks.saved()}
+}
+
+func (b *batch) markCommitted() {
+	b.committed, b.replay, b.hasRun = b.entry, nil, true
+	b.batchID++
+}
+
 func (b *batch) measureLag() {
 	for i, s := range b.streams {
 		b.report.Sources[i].Lag, b.report.Sources[i].Unmatched = s.lag(), s.unmatched(b.Redact)
 		b.report.Sources[i].Skipped = s.skipped(b.Redact)
+		s.addProgress(&b.report.Sources[i])
 	}
 }

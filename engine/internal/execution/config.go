@@ -1,5 +1,5 @@
 // Package execution runs one streaming query: its checkpoint, its sources and sink, and
-// its triggers. Execution is the life cycle that every mode shares, and microBatch is a mode.
+// its triggers. Execution is the life cycle that every mode shares, and microBatch and continuous are the modes.
 package execution
 
 import (

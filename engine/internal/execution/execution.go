@@ -22,6 +22,14 @@ type mode interface {
 	run(ctx context.Context) error
 }
 
+func (e *Execution) newMode(reported func(reporter.Report)) mode {
+	batches := newMicroBatch(e, reported)
+	if e.Trigger.Kind == Continuous {
+		return newContinuous(batches)
+	}
+	return batches
+}
+
 // Execution is one run of a query. Its methods are safe from any goroutine.
 type Execution struct {
 	Config
@@ -105,8 +113,7 @@ func (e *Execution) Start(hooks Hooks) error {
 			err = nil
 			return
 		}
-		var m mode = newMicroBatch(e, hooks.Reported)
-		err = e.guard("the query", func() error { return m.run(e.work) })
+		err = e.guard("the query", func() error { return e.newMode(hooks.Reported).run(e.work) })
 	}()
 
 	if err := <-opened; err != nil {

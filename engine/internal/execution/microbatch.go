@@ -111,20 +111,34 @@ func (m *microBatch) prepareStreams(ctx context.Context) error {
 
 // trigger runs a batch if there is one, and reports it.
 func (m *microBatch) trigger(ctx context.Context) (reporter.Outcome, error) {
+	b := m.newBatch()
+	err := m.runTrigger(ctx, b, b.run)
+	if err == nil && b.report.Outcome == reporter.OutcomeIdle {
+		m.idle.triggerWasIdle()
+	}
+	return b.report.Outcome, err
+}
+
+// runTrigger times body as one trigger, and reports what it left in b.
+func (m *microBatch) runTrigger(ctx context.Context, b *batch, body func(context.Context) error) error {
 	m.idle.triggerBegins()
 	m.Reporter.StartTrigger(m.batchID)
-	b := m.newBatch()
-	b.report.Err = m.phase(ctx, reporter.TriggerExecution, b.run)
+	b.report.Err = m.phase(ctx, reporter.TriggerExecution, body)
 	if b.report.Err != nil && ctx.Err() != nil {
-		return "", b.report.Err // interrupted: the trigger does not count
+		return b.report.Err // interrupted: the trigger does not count
 	}
 	if report := m.Reporter.FinishTrigger(ctx, b.report); report.Notice != reporter.NoticeNone {
 		m.reported(report)
 	}
-	if b.report.Err == nil && b.report.Outcome == reporter.OutcomeIdle {
-		m.idle.triggerWasIdle()
+	return b.report.Err
+}
+
+// fix adds a batch to the offset log, and prunes both logs.
+func (m *microBatch) fix(batchID int64, entry checkpoint.Offsets) error {
+	if err := m.journal.offsets.Add(batchID, entry); err != nil {
+		return err
 	}
-	return b.report.Outcome, b.report.Err
+	return m.journal.prune(batchID, m.Settings.MinBatchesToRetain)
 }
 
 // needsNoDataBatch reports whether state has work to do although no source has new rows.

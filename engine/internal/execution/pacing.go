@@ -3,6 +3,7 @@ package execution
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -81,7 +82,11 @@ type idleSignal struct {
 	begun    uint64        // the number of triggers that have begun
 	lastIdle uint64        // the number of the last that was idle
 	changed  chan struct{} // nil unless someone waits
+	waiters  atomic.Int32
 }
+
+// awaited reports whether anyone waits.
+func (s *idleSignal) awaited() bool { return s.waiters.Load() > 0 }
 
 func (s *idleSignal) poke() {
 	select {
@@ -107,6 +112,8 @@ func (s *idleSignal) triggerWasIdle() {
 }
 
 func (s *idleSignal) await(ctx context.Context, done <-chan struct{}) error {
+	s.waiters.Add(1)
+	defer s.waiters.Add(-1)
 	s.mu.Lock()
 	stale := s.begun
 	s.poke()

@@ -44,10 +44,15 @@ func sourceNames(sources []Source) []string {
 // latestOffset is LatestOffset, with the answer checked before it reaches the log.
 func (s *stream) latestOffset(ctx context.Context, start string, limit connector.ReadLimit) (string, error) {
 	offset, err := s.LatestOffset(ctx, connector.Offset(start), limit)
-	end := string(offset)
-	switch {
-	case err != nil:
+	if err != nil {
 		return start, fmt.Errorf("source %s: %w", s.name, err)
+	}
+	return s.checkOffset(start, string(offset))
+}
+
+// checkOffset returns the end of a range as the log will hold it.
+func (s *stream) checkOffset(start, end string) (string, error) {
+	switch {
 	case end == "" || end == start:
 		return start, nil
 	case !json.Valid([]byte(end)) || strings.ContainsAny(end, "\r\n"):
@@ -63,6 +68,24 @@ func (s *stream) splits(ctx context.Context, start, end string, columns []int) (
 		return nil, &SourceError{s.name, err}
 	}
 	return chunkSplits(splits, s.input.Schema, columns), nil
+}
+
+// commit is Commit, whose failure does not count once the query is interrupted.
+func (s *stream) commit(ctx context.Context, end string) error {
+	if err := s.Commit(ctx, connector.Offset(end)); err != nil && ctx.Err() == nil {
+		return &SourceError{s.name, err}
+	}
+	return nil
+}
+
+// addProgress adds what the stream itself has to report.
+func (s *stream) addProgress(report *reporter.Source) {
+	if reporting, ok := s.Stream.(connector.ReportingStream); ok {
+		var latest connector.Offset
+		if latest, report.Metrics = reporting.Progress(); latest != "" && json.Valid([]byte(latest)) {
+			report.LatestOffset = json.RawMessage(latest)
+		}
+	}
 }
 
 // lag returns nil if the stream does not know it.

@@ -69,11 +69,16 @@ type Writer interface {
 
 // Rows returns the sink that hands each row to a writer.
 func Rows(writer Writer) connector.Sink {
-	return sink{description: "ForeachSink", begin: func(ctx context.Context, batchID int64, _ data.Schema) (receiver, error) {
+	return rowSink{sink{description: "ForeachSink", begin: func(ctx context.Context, batchID int64, _ data.Schema) (receiver, error) {
 		wanted, err := writer.Open(ctx, batchID)
 		return &rowReceiver{writer: writer, wanted: wanted}, err
-	}}
+	}}}
 }
+
+// rowSink holds no row back, so it serves the continuous trigger.
+type rowSink struct{ sink }
+
+func (rowSink) CheckContinuous() error { return nil }
 
 type rowReceiver struct {
 	writer         Writer
