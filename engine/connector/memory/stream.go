@@ -51,6 +51,7 @@ type addition struct {
 type consumer struct {
 	committed int64
 	open      int
+	resumable func() bool // whether the checkpoint still exists
 }
 
 // NewStream returns an empty stream with a schema such as "id BIGINT, name STRING".
@@ -100,25 +101,31 @@ func (s *Stream) AddData(rows ...data.Row) error {
 }
 
 // Open starts one run of a query. The engine calls it.
-func (s *Stream) Open(_ context.Context, run connector.SourceRun) (connector.Stream, error) {
+func (s *Stream) Open(ctx context.Context, run connector.SourceRun) (connector.Stream, error) {
 	if s.err != nil {
 		return nil, s.err
 	}
+	resumable := func() bool { return false }
 	if run.Checkpoint != "" {
 		// The folder's absence later shows that the query cannot come back.
-		fsys, dir, err := vfs.Resolve(run.Checkpoint)
+		fsys, dir, err := vfs.ResolveContext(ctx, run.Checkpoint)
 		if err == nil {
 			err = fsys.MkdirAll(dir)
 		}
 		if err != nil {
 			return nil, err
 		}
+		fsys = vfs.Bind(context.Background(), fsys) // it is used after the run
+		resumable = func() bool {
+			exists, err := vfs.Exists(fsys, dir)
+			return exists || err != nil
+		}
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	known := s.consumers[run.Checkpoint]
 	if known == nil {
-		known = &consumer{committed: s.dropped - 1}
+		known = &consumer{committed: s.dropped - 1, resumable: resumable}
 		s.consumers[run.Checkpoint] = known
 	}
 	known.open++
@@ -131,7 +138,7 @@ func (s *Stream) latest() int64 { return s.dropped + int64(len(s.additions)) - 1
 func (s *Stream) trim() {
 	needed := s.latest() + 1
 	for location, c := range s.consumers {
-		if c.open == 0 && !checkpointExists(location) {
+		if c.open == 0 && !c.resumable() {
 			delete(s.consumers, location)
 		} else {
 			needed = min(needed, c.committed+1)
@@ -141,15 +148,6 @@ func (s *Stream) trim() {
 		clear(s.additions[:count])
 		s.additions, s.dropped = s.additions[count:], needed
 	}
-}
-
-func checkpointExists(location string) bool {
-	fsys, dir, err := vfs.Resolve(location)
-	if err != nil {
-		return false
-	}
-	exists, err := vfs.Exists(fsys, dir)
-	return exists || err != nil
 }
 
 // reader is one run of a query. The stream's lock guards it.

@@ -51,21 +51,21 @@ func (s clockSource) rowsBy(seconds int64) int64 {
 	return step*(ramp+1)*ramp/2 + (seconds-ramp)*s.rowsPerSecond
 }
 
-func (s clockSource) Open(_ context.Context, run connector.SourceRun) (connector.Stream, error) {
+func (s clockSource) Open(ctx context.Context, run connector.SourceRun) (connector.Stream, error) {
 	stream := &clockStream{clockSource: s, now: run.Now, last: math.MaxInt64}
 	if stream.now == nil {
 		stream.now = time.Now
 	}
 	var err error
-	if stream.startMs, err = loadStart(run.Checkpoint, stream.now().UnixMilli()); err != nil {
+	if stream.startMs, err = loadStart(ctx, run.Checkpoint, stream.now().UnixMilli()); err != nil {
 		return nil, err
 	}
 	return stream, nil
 }
 
 // loadStart returns the start time that the checkpoint holds, and records nowMs if it has none.
-func loadStart(location string, nowMs int64) (int64, error) {
-	fsys, dir, err := vfs.Resolve(location)
+func loadStart(ctx context.Context, location string, nowMs int64) (int64, error) {
+	fsys, dir, err := vfs.ResolveContext(ctx, location)
 	if err != nil {
 		return 0, err
 	}
@@ -125,7 +125,7 @@ func (s *clockStream) LatestOffset(_ context.Context, start connector.Offset, _ 
 
 // between returns the rows of some whole seconds.
 func (s *clockStream) between(from, to int64) (series, error) {
-	if from >= s.maxSeconds() && to != from || to > s.maxSeconds() {
+	if max(from, to) > s.maxSeconds() {
 		return series{}, fmt.Errorf("after %d seconds the rate source's values pass the range of BIGINT. Lower rowsPerSecond", s.maxSeconds())
 	}
 	rows := series{from: s.rowsBy(from), to: s.rowsBy(to), firstMs: s.startMs + 1000*from}

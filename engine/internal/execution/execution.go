@@ -12,6 +12,7 @@ import (
 
 	"github.com/sparkline/sparkline/internal/core/service"
 	"github.com/sparkline/sparkline/internal/core/startgate"
+	"github.com/sparkline/sparkline/internal/core/vfs"
 	"github.com/sparkline/sparkline/reporter"
 )
 
@@ -80,6 +81,8 @@ func New(ctx context.Context, config Config, id uuid.UUID) *Execution {
 		e.Reporter.Retried(name)
 	})
 	e.work, e.interrupt = context.WithCancel(ctx)
+	e.work = vfs.WithRun(e.work, config.Settings.Values)
+	e.Checkpoint.FS = vfs.Bind(e.work, e.Checkpoint.FS)
 	e.proceed, e.drain = context.WithCancel(e.work)
 	return e
 }
