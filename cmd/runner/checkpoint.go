@@ -14,7 +14,7 @@ import (
 
 func checkpointCommand(settings *runner.Settings) *cobra.Command {
 	var asJSON bool
-	show := func(report interface{ Print(io.Writer) error }) error {
+	show := func(report report) error {
 		if asJSON {
 			return json.NewEncoder(settings.Stdout).Encode(report)
 		}
@@ -22,9 +22,9 @@ func checkpointCommand(settings *runner.Settings) *cobra.Command {
 	}
 	command := &cobra.Command{
 		Use:   "checkpoint",
-		Short: "Read a checkpoint; safe beside a running query",
+		Short: "Read or fork a checkpoint, without changing it",
 		RunE: func(*cobra.Command, []string) error {
-			return errors.New("checkpoint needs a command. Use `checkpoint inspect DIR` or `checkpoint verify DIR`")
+			return errors.New("checkpoint needs a command. Use `checkpoint inspect DIR`, `checkpoint verify DIR` or `checkpoint fork OLD NEW`")
 		},
 	}
 	command.PersistentFlags().BoolVar(&asJSON, "json", false, "print one line of JSON")
@@ -45,7 +45,34 @@ func checkpointCommand(settings *runner.Settings) *cobra.Command {
 				return err
 			}
 			return runner.Failed(errors.New("the checkpoint is damaged. Restore those files from a copy, or start from a new checkpoint location"))
-		}))
+		}),
+		forkCommand(show))
+	return command
+}
+
+type report interface{ Print(io.Writer) error }
+
+func forkCommand(show func(report) error) *cobra.Command {
+	var newID bool
+	command := &cobra.Command{
+		Use:   "fork OLD NEW",
+		Short: "Start a new checkpoint from an old one's offsets, with empty state",
+		RunE: func(command *cobra.Command, args []string) error {
+			if len(args) != 2 {
+				return fmt.Errorf("fork takes the old checkpoint and a new folder, and got %d arguments. Usage: %s", len(args), command.UseLine())
+			}
+			old, err := inspect.Open(args[0])
+			if err != nil {
+				return err
+			}
+			fork, err := old.Fork(command.Context(), args[1], newID)
+			if err != nil {
+				return err
+			}
+			return show(fork)
+		},
+	}
+	command.Flags().BoolVar(&newID, "new-id", false, "give the fork its own query id, to run beside the old query and write elsewhere")
 	return command
 }
 

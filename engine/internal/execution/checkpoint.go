@@ -1,10 +1,10 @@
 package execution
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"io"
-	"os"
+	"log/slog"
 	"path"
 	"strconv"
 
@@ -15,8 +15,6 @@ import (
 	"github.com/sparkline/sparkline/internal/core/sqlerr"
 	"github.com/sparkline/sparkline/internal/core/vfs"
 )
-
-const lockFile = ".lock"
 
 // Checkpoint is the folder that holds a query's progress.
 type Checkpoint struct {
@@ -29,12 +27,15 @@ type Checkpoint struct {
 // URL returns the folder's location, for messages.
 func (c Checkpoint) URL() string { return c.FS.URL(c.Dir) }
 
-func (c Checkpoint) sourceURL(index int) string {
-	return c.FS.URL(path.Join(c.Dir, "sources", strconv.Itoa(index)))
+func (c Checkpoint) sourceDir(index int) string {
+	return path.Join(c.Dir, "sources", strconv.Itoa(index))
 }
 
-func (c Checkpoint) state(version int64) dataflow.StateLocation {
-	return dataflow.StateLocation{FS: c.FS, Dir: path.Join(c.Dir, "state"), Version: version}
+func (c Checkpoint) sourceURL(index int) string { return c.FS.URL(c.sourceDir(index)) }
+
+// state returns the state that the journal's next batch starts from.
+func (c Checkpoint) state(j *journal) dataflow.StateLocation {
+	return dataflow.StateLocation{FS: c.FS, Dir: path.Join(c.Dir, "state"), Version: j.nextBatch - j.firstBatch}
 }
 
 // journal is a checkpoint's logs, and where they say that the query stands.
@@ -43,6 +44,8 @@ type journal struct {
 	offsets *checkpoint.Log[checkpoint.Offsets]
 	commits *checkpoint.Log[checkpoint.Commit]
 
+	// firstBatch is the batch before which the state was empty.
+	firstBatch int64
 	// nextBatch is the number of committed batches.
 	nextBatch int64
 	// committed is the batch before nextBatch. Without one it has no offsets and its times are 0.
@@ -55,21 +58,15 @@ type journal struct {
 	watermarkInputs string
 }
 
-// Inspect refuses a checkpoint from which the query cannot go on, and changes nothing.
-// It returns the query's id, or uuid.Nil if the checkpoint is new.
-func Inspect(config Config) (uuid.UUID, error) {
-	j, err := readJournal(config)
-	if err != nil {
-		return uuid.Nil, err
+func checkIsFolder(c Checkpoint) error {
+	if info, err := c.FS.Stat(c.Dir); err == nil && !info.IsDir {
+		return sqlerr.New("", "The checkpoint location %s is a file. Name a folder.", c.URL())
 	}
-	return j.queryID, config.Flow.CheckState(config.Checkpoint.state(j.nextBatch))
+	return nil
 }
 
 func readJournal(config Config) (*journal, error) {
 	c := config.Checkpoint
-	if info, err := c.FS.Stat(c.Dir); err == nil && !info.IsDir {
-		return nil, sqlerr.New("", "The checkpoint location %s is a file. Name a folder.", c.URL())
-	}
 	for _, sink := range []*Sink{&config.Sink, config.DeadLetter} {
 		if sink == nil || !sink.Traits.CannotRecover {
 			continue
@@ -83,12 +80,12 @@ func readJournal(config Config) (*journal, error) {
 	}
 
 	j := &journal{}
-	id, err := checkpoint.ReadMetadata(c.FS, c.Dir)
+	metadata, err := checkpoint.ReadMetadata(c.FS, c.Dir)
 	if err != nil {
 		return nil, err
 	}
-	if id != "" {
-		if j.queryID, err = uuid.Parse(id); err != nil {
+	if j.firstBatch = metadata.FirstBatch; metadata.ID != "" {
+		if j.queryID, err = uuid.Parse(metadata.ID); err != nil {
 			return nil, damaged(c, "its metadata holds no valid query id")
 		}
 	}
@@ -99,6 +96,9 @@ func readJournal(config Config) (*journal, error) {
 		return nil, err
 	}
 	if err := j.locate(c, len(config.Sources)); err != nil {
+		return j, err
+	}
+	if err := cmp.Or(j.offsets.CheckGaps(), j.commits.CheckGaps()); err != nil {
 		return j, err
 	}
 	return j, j.checkSourceOrder(c, sourceNames(config.Sources))
@@ -116,6 +116,8 @@ func (j *journal) locate(c Checkpoint, sources int) error {
 		return damaged(c, "it has offsets but no metadata file")
 	case fixed < committed || fixed > committed+1:
 		return damaged(c, fmt.Sprintf("offsets/ %s and commits/ %s", describeEnd(fixed), describeEnd(committed)))
+	case committed+1 < j.firstBatch:
+		return damaged(c, fmt.Sprintf("it was forked after batch %d, and commits/ %s", j.firstBatch-1, describeEnd(committed)))
 	}
 
 	j.nextBatch = committed + 1
@@ -155,8 +157,20 @@ func describeEnd(batchID int64) string {
 	return fmt.Sprintf("ends at batch %d", batchID)
 }
 
+var errDamaged = errors.New("is damaged")
+
 func damaged(c Checkpoint, how string) error {
-	return sqlerr.New("", "The checkpoint %s is damaged: %s. Restore it from a copy, or start from a new checkpoint location.", c.URL(), how)
+	return sqlerr.New("", "The checkpoint %s %w: %s. Restore it from a copy, or start from a new checkpoint location.", c.URL(), errDamaged, how)
+}
+
+// warnOfDamage names the damaged entries that the query no longer needs. On an object store that would take too many requests.
+func (j *journal) warnOfDamage(c Checkpoint, logger *slog.Logger) {
+	if vfs.IsStore(c.FS) {
+		return
+	}
+	for _, fault := range append(j.offsets.Damaged(), j.commits.Damaged()...) {
+		logger.Warn("an old file of the checkpoint is damaged; the query does not need it, but check the disk", "file", fault.URL, "cause", fault.Cause)
+	}
 }
 
 // settle makes durable what an earlier run left in the logs, before this one acts on it.
@@ -173,52 +187,4 @@ func (j *journal) prune(batchID int64, retain int) error {
 		return errors.Join(j.offsets.Purge(oldest), j.commits.Purge(oldest))
 	}
 	return nil
-}
-
-// lease is the right to write a checkpoint.
-type lease struct {
-	Checkpoint
-	lock io.Closer
-	// made lists the folders that were made for it, innermost first.
-	made []string
-}
-
-func acquire(c Checkpoint, runID uuid.UUID) (*lease, error) {
-	l := &lease{Checkpoint: c}
-	for dir := c.Dir; dir != path.Dir(dir); dir = path.Dir(dir) {
-		if exists, err := vfs.Exists(c.FS, dir); exists || err != nil {
-			break
-		}
-		l.made = append(l.made, dir)
-	}
-	err := c.FS.MkdirAll(c.Dir)
-	if err == nil {
-		host, _ := os.Hostname()
-		l.lock, err = c.FS.Lock(path.Join(c.Dir, lockFile), fmt.Sprintf("run %s in process %d on %s", runID, os.Getpid(), host))
-	}
-	if locked, ok := errors.AsType[*vfs.LockedError](err); ok {
-		return nil, sqlerr.New("", "The checkpoint %s is in use: %w. Stop that query, or use another checkpoint location.", c.URL(), locked)
-	} else if err != nil {
-		return nil, sqlerr.New("", "The checkpoint %s cannot be written: %w. Check the location and its permissions.", c.URL(), err)
-	}
-	return l, nil
-}
-
-// release gives the checkpoint up and, if asked, removes it with the empty folders that were made for it.
-func (l *lease) release(remove bool) error {
-	if !remove {
-		return l.lock.Close()
-	}
-	// Removing under the lock keeps another writer out; Windows needs the second try, without it.
-	err := l.FS.RemoveAll(l.Dir)
-	closeErr := l.lock.Close()
-	if err != nil {
-		err = l.FS.RemoveAll(l.Dir)
-	}
-	for _, dir := range l.made {
-		if dir != l.Dir {
-			_ = l.FS.Remove(dir) // fails if another query has put something there
-		}
-	}
-	return errors.Join(err, closeErr)
 }

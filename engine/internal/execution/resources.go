@@ -45,6 +45,7 @@ func (e *Execution) open(ctx context.Context) (err error) {
 	if err := e.journal.settle(); err != nil {
 		return err
 	}
+	e.journal.warnOfDamage(e.Checkpoint, e.logger)
 
 	e.Reporter.SetStatusMessage(reporter.StatusInitializingSources)
 	for _, step := range []func(context.Context) error{e.openSources, e.openFlow, e.openSinks} {
@@ -56,7 +57,7 @@ func (e *Execution) open(ctx context.Context) (err error) {
 	e.lagging = e.streams
 	e.mu.Unlock()
 	if e.journal.queryID == uuid.Nil {
-		return checkpoint.WriteMetadata(e.Checkpoint.FS, e.Checkpoint.Dir, e.ID.String())
+		return checkpoint.WriteMetadata(e.Checkpoint.FS, e.Checkpoint.Dir, checkpoint.Metadata{ID: e.ID.String()})
 	}
 	return nil
 }
@@ -94,7 +95,7 @@ func (e *Execution) openFlow(ctx context.Context) error {
 	}
 	e.flowOpen = true
 	return e.Flow.Open(ctx, dataflow.Resources{
-		State:               e.Checkpoint.state(e.journal.nextBatch),
+		State:               e.Checkpoint.state(e.journal),
 		MinVersionsToRetain: e.Settings.MinBatchesToRetain, MinDeltasForSnapshot: e.Settings.MinDeltasForSnapshot,
 		Tables:    tables,
 		QuerySeed: binary.BigEndian.Uint64(e.ID[:8]) ^ binary.BigEndian.Uint64(e.ID[8:]),

@@ -6,22 +6,20 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sparkline/sparkline/internal/core/checkpoint"
 	"github.com/sparkline/sparkline/internal/core/sqlerr"
 )
-
-// sourcesKey holds, in the offsets' conf of a query with several sources, their names as a JSON array.
-const sourcesKey = "sparkline.sources"
 
 func recordSourceOrder(conf map[string]string, sources []Source) {
 	if len(sources) > 1 {
 		encoded, _ := json.Marshal(sourceNames(sources)) // strings always encode
-		conf[sourcesKey] = string(encoded)
+		conf[checkpoint.SourcesKey] = string(encoded)
 	}
 }
 
 // checkSourceOrder refuses a source that has moved, since offsets belong to sources by position. A new name is a rename.
 func (j *journal) checkSourceOrder(c Checkpoint, now []string) error {
-	recorded, found := cmp.Or(j.uncommitted, &j.committed).Conf[sourcesKey]
+	recorded, found := cmp.Or(j.uncommitted, &j.committed).Conf[checkpoint.SourcesKey]
 	if !found {
 		return nil
 	}

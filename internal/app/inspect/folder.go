@@ -90,10 +90,16 @@ func lastID(files []checkpoint.LogFile) int64 {
 	return files[len(files)-1].ID
 }
 
-// version returns the number of committed batches, which is the state's version.
+// version returns the latest version of the state that is committed.
 func (c *Checkpoint) version() (int64, error) {
 	commits, err := c.listLog("commits")
-	return lastID(commits) + 1, err
+	return c.versionAfter(lastID(commits)), err
+}
+
+// versionAfter returns the version of the state that a batch leaves.
+func (c *Checkpoint) versionAfter(batch int64) int64 {
+	metadata, _ := checkpoint.ReadMetadata(c.fs, c.dir) // a fault in it is for Summarize and Verify to report
+	return max(0, batch+1-metadata.FirstBatch)
 }
 
 // numbered returns the folders below one that are named by a number, in rising order.
@@ -125,16 +131,16 @@ func (c *Checkpoint) operators() (operators []state.Schema, bySpark bool, err er
 		}
 		return nil, false, nil
 	}
-	if partitions, _ := c.numbered("state", strconv.Itoa(ids[0])); len(partitions) > 0 {
-		return nil, true, nil
+	if engine, err := checkpoint.StateWriter(c.fs, c.dir); err != nil || engine == checkpoint.Spark {
+		return nil, err == nil, err
 	}
 	return nil, false, &checkpoint.FileError{URL: c.fs.URL(c.path("state", state.ManifestName)), Cause: errors.New("it is missing")}
 }
 
 // recordedOperators returns the number of stateful operators in the last committed batch, if its offsets can tell.
 func (c *Checkpoint) recordedOperators() (count int, known bool) {
-	version, _ := c.version() // a fault in a log is for the log's own readers to report
-	entry, err := checkpoint.ReadOffsets(c.fs, c.path("offsets", strconv.FormatInt(version-1, 10)))
+	commits, _ := c.listLog("commits") // a fault in a log is for the log's own readers to report
+	entry, err := checkpoint.ReadOffsets(c.fs, c.path("offsets", strconv.FormatInt(lastID(commits), 10)))
 	if err != nil {
 		return 0, false
 	}

@@ -21,6 +21,9 @@ func (s *Summary) Print(out io.Writer) error {
 		next += ", which has begun: it is running, or will be replayed"
 	}
 	fmt.Fprintf(table, "checkpoint\t%s\nquery id\t%s\nnext batch\t%s\nwatermark\t%s\n", s.Location, cmp.Or(s.QueryID, "missing"), next, cmp.Or(s.Watermark, "none"))
+	if s.FirstBatch > 0 {
+		fmt.Fprintf(table, "forked\twith empty state before batch %d\n", s.FirstBatch)
+	}
 	for _, part := range parts {
 		fmt.Fprintf(table, "%s/\t%s\n", part, s.Sizes[part])
 	}
@@ -47,8 +50,9 @@ func (s *Summary) Print(out io.Writer) error {
 	if len(s.Operators) > 0 {
 		fmt.Fprint(table, "\nOPERATOR\tNAME\tVERSIONS\tSNAPSHOTS\tSIZE\tKEYS\n")
 	}
+	version := s.NextBatch - s.FirstBatch
 	for _, o := range s.Operators {
-		fmt.Fprintf(table, "%d\t%s\t%d to %d\t%d\t%s\t%s\n", o.ID, o.Name, min(o.OldestVersion, s.NextBatch), s.NextBatch, len(o.Snapshots), o.Size, cmp.Or(strings.Join(o.Keys, ", "), "-"))
+		fmt.Fprintf(table, "%d\t%s\t%d to %d\t%d\t%s\t%s\n", o.ID, o.Name, min(o.OldestVersion, version), version, len(o.Snapshots), o.Size, cmp.Or(strings.Join(o.Keys, ", "), "-"))
 	}
 	if s.SparkState {
 		fmt.Fprint(table, "\n"+sparkStateNote+"\n")

@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/sparkline/sparkline/internal/core/checkpoint"
 	"github.com/sparkline/sparkline/internal/core/operator"
 	"github.com/sparkline/sparkline/internal/core/state"
 	"github.com/sparkline/sparkline/internal/core/vector"
@@ -28,6 +29,9 @@ type Selection struct {
 
 // WriteState writes the chosen state as JSON lines, in the order of operators and then of keys.
 func (c *Checkpoint) WriteState(ctx context.Context, out io.Writer, chosen Selection) error {
+	if _, err := checkpoint.ReadMetadata(c.fs, c.dir); err != nil {
+		return err
+	}
 	schemas, bySpark, err := c.operators()
 	switch {
 	case err != nil:

@@ -15,6 +15,8 @@ import (
 type Summary struct {
 	Location string `json:"location"`
 	QueryID  string `json:"queryId"`
+	// FirstBatch, in a fork, is the batch before which the state was empty. The state's versions count from it.
+	FirstBatch int64 `json:"firstBatch,omitempty"`
 	// NextBatch is the number of committed batches.
 	NextBatch int64 `json:"nextBatch"`
 	// Watermark is the one for NextBatch, if it has moved.
@@ -53,9 +55,11 @@ var parts = []string{"offsets", "commits", "sources", "state"}
 // Summarize reads the logs and measures the files.
 func (c *Checkpoint) Summarize() (s *Summary, err error) {
 	s = &Summary{Location: c.url(), Batches: []Batch{}, Operators: []Operator{}, Sizes: map[string]Size{}}
-	if s.QueryID, err = checkpoint.ReadMetadata(c.fs, c.dir); err != nil {
+	metadata, err := checkpoint.ReadMetadata(c.fs, c.dir)
+	if err != nil {
 		return nil, err
 	}
+	s.QueryID, s.FirstBatch = metadata.ID, metadata.FirstBatch
 	for range attempts {
 		if err = c.readBatches(s); !gone(err) {
 			break

@@ -124,7 +124,7 @@ func (v *verifier) pass() []Problem {
 	v.checkLog(offsets, func(file string) error { return errorOf(checkpoint.ReadOffsets(v.fs, file)) })
 	v.checkLog(commits, func(file string) error { return errorOf(checkpoint.ReadCommit(v.fs, file)) })
 	v.checkSources(offsets)
-	v.checkState(committed + 1)
+	v.checkState(v.versionAfter(committed))
 	return v.found
 }
 
@@ -167,7 +167,7 @@ func (v *verifier) checkSources(offsets []checkpoint.LogFile) {
 	slices.Sort(ids)
 	for _, id := range slices.Compact(ids) {
 		dir, files := v.path("sources", strconv.Itoa(id)), v.list("sources", strconv.Itoa(id))
-		v.checkLog(files, nil)
+		v.checkLog(checkpoint.Retained(files), nil)
 		last, ofFiles := reached[id]
 		if !ofFiles {
 			continue

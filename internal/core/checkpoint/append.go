@@ -48,7 +48,7 @@ func (l *CompactingLog[T]) Append(batch Addition[T]) error {
 		return err
 	}
 	// Spark needs every batch from the last compaction on, or else from batch 0.
-	for filler := max(l.LatestID()+1, (batch.ID+1)/compactInterval*compactInterval-1); filler < batch.ID; filler++ {
+	for filler := max(l.LatestID()+1, (batch.ID+1)/l.interval*l.interval-1); filler < batch.ID; filler++ {
 		if err := l.write(Addition[T]{ID: filler}); err != nil {
 			return err
 		}

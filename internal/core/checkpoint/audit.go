@@ -3,8 +3,9 @@ package checkpoint
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
+	"path"
+	"slices"
 
 	"github.com/sparkline/sparkline/internal/core/vfs"
 )
@@ -47,16 +48,14 @@ func readEntry[T any](fsys vfs.FS, file string, decode func([][]byte) (T, error)
 
 // Audit verifies a file's checksum, and reports whether it has one. Without one it must hold lines of JSON.
 func Audit(fsys vfs.FS, file string) (sealed bool, err error) {
-	raw, err := vfs.ReadFile(fsys, file)
-	if err != nil {
-		return false, err
-	}
-	content, err := readSealed(fsys, file)
-	if err != nil || bytes.Contains(raw, []byte(checksumStart)) {
+	content, sealed, err := readSealed(fsys, file)
+	if err != nil || sealed {
 		return true, err
 	}
-	if half := len(checksumStart) * 2 / 3; bytes.Contains(raw, []byte(checksumStart[:half])) || bytes.Contains(raw, []byte(checksumStart[half:])) {
-		return true, &FileError{fsys.URL(file), errors.New("it was changed, since the name of its checksum is damaged")}
+	if isSourceStart(file, content) {
+		if _, sealed, err = readPlain(fsys, file); err != nil || sealed {
+			return true, err
+		}
 	}
 	// Kafka's initial offsets start with a zero byte.
 	content = bytes.TrimPrefix(bytes.TrimPrefix(content, []byte{0}), []byte(versionLine+"\n"))
@@ -66,4 +65,19 @@ func Audit(fsys vfs.FS, file string) (sealed bool, err error) {
 		}
 	}
 	return false, nil
+}
+
+// isSourceStart tells the file in which a rate or Kafka source keeps its start from an entry of a log.
+func isSourceStart(file string, content []byte) bool {
+	return path.Base(file) == "0" && path.Base(path.Dir(path.Dir(file))) == "sources" && !bytes.Contains(content, []byte(`"batchId":`))
+}
+
+// Retained leaves out of a log's files those that its last compaction was to delete, of which a power cut may leave any.
+func Retained(files []LogFile) []LogFile {
+	for _, last := range slices.Backward(files) {
+		if last.Compact {
+			return files[slices.IndexFunc(files, func(file LogFile) bool { return file.ID >= last.ID-retainedBatches }):]
+		}
+	}
+	return files
 }

@@ -74,16 +74,18 @@ func TestDamageNeverChangesAnEntry(t *testing.T) {
 		for bit := range 8 {
 			flipped := slices.Clone(whole)
 			flipped[i] ^= 1 << bit
-			check(flipped)
+			if !check(flipped) {
+				t.Errorf("a flip of bit %d of byte %d is accepted", bit, i)
+			}
 		}
 	}
 }
 
 // advance continues a checkpoint up to a batch, and returns the last one whose writes all returned.
 func advance(fsys vfs.FS, last int64) (done int64, err error) {
-	id, err := ReadMetadata(fsys, "/c")
-	if err == nil && id == "" {
-		err = WriteMetadata(fsys, "/c", "id")
+	metadata, err := ReadMetadata(fsys, "/c")
+	if err == nil && metadata.ID == "" {
+		err = WriteMetadata(fsys, "/c", Metadata{ID: "id"})
 	}
 	offsets, err1 := OpenOffsets(fsys, "/c")
 	commits, err2 := OpenCommits(fsys, "/c")

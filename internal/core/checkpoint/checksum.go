@@ -2,6 +2,7 @@ package checkpoint
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"hash/crc32"
@@ -27,10 +28,20 @@ type FileError struct {
 }
 
 func (e *FileError) Error() string {
+	if _, newer := errors.AsType[NewerFormatError](e.Cause); newer {
+		return fmt.Sprintf("cannot use %s: %v. Run the release that wrote it, or restore it from a copy if it is damaged", e.URL, e.Cause)
+	}
 	return fmt.Sprintf("cannot use %s: %v. Restore it from a copy, or start over in a new folder", e.URL, e.Cause)
 }
 
 func (e *FileError) Unwrap() error { return e.Cause }
+
+// NewerFormatError is the format version of a file that a later release wrote.
+type NewerFormatError int
+
+func (e NewerFormatError) Error() string {
+	return fmt.Sprintf("it has format version %d, and this program reads version 1", int(e))
+}
 
 // firstObjectEnd returns where the closing brace of the first JSON line should be, or -1.
 func firstObjectEnd(content []byte) int {
@@ -56,33 +67,47 @@ func writeSealed(fsys vfs.FS, file string, content []byte) error {
 	return vfs.WriteFile(fsys, file, content)
 }
 
-// readSealed returns a file without its checksum, which it verifies if there is one.
-func readSealed(fsys vfs.FS, file string) ([]byte, error) {
-	content, err := vfs.ReadFile(fsys, file)
-	if err != nil {
-		return nil, err
+// readSealed returns a file without its checksum, which it verifies, and whether it has one.
+func readSealed(fsys vfs.FS, file string) (content []byte, sealed bool, err error) {
+	if content, err = vfs.ReadFile(fsys, file); err != nil {
+		return nil, false, err
 	}
+	if content, sealed, err = unseal(content); err != nil {
+		err = &FileError{fsys.URL(file), err}
+	}
+	return content, sealed, err
+}
+
+func unseal(content []byte) (_ []byte, sealed bool, err error) {
 	if err := checkNotNewer(content); err != nil {
-		return nil, &FileError{fsys.URL(file), err}
+		return nil, false, err
 	}
 	at := bytes.Index(content, []byte(checksumStart))
 	if at < 0 {
-		return bytes.TrimRight(content, "\r\n"), nil
+		// A file without a checksum is Spark's, so one that has lost it must not pass for that.
+		const middle = len(checksumStart) * 2 / 3
+		if bytes.Contains(content, []byte(checksumStart[:middle])) || bytes.Contains(content, []byte(checksumStart[middle:])) {
+			return nil, true, errors.New("it was cut or changed, since the name of its checksum is damaged")
+		}
+		if string(content) == versionLine+"\n" {
+			return nil, false, errors.New("it was cut after its first line")
+		}
+		return bytes.TrimRight(content, "\r\n"), false, nil
 	}
 	end := min(at+checksumLength, len(content))
 	stored := slices.Clone(content[at:end])
 	content = slices.Delete(content, at, end)
 	if !bytes.Equal(stored, checksumField(content)) {
-		return nil, &FileError{fsys.URL(file), errors.New("it was cut or changed, since its checksum does not match")}
+		return nil, true, errors.New("it was cut or changed, since its checksum does not match")
 	}
-	return content, nil
+	return content, true, nil
 }
 
 func checkNotNewer(content []byte) error {
 	first, _, _ := bytes.Cut(content, []byte("\n"))
 	if number, ok := bytes.CutPrefix(first, []byte("v")); ok {
 		if version, err := strconv.Atoi(string(number)); err == nil && version > 1 {
-			return fmt.Errorf("it has format version %d, and this program reads version 1", version)
+			return NewerFormatError(version)
 		}
 	}
 	return nil
@@ -90,13 +115,21 @@ func checkNotNewer(content []byte) error {
 
 // readVersioned returns what follows a log file's version line: nothing, or lines that each start with '\n'.
 func readVersioned(fsys vfs.FS, file string) ([]byte, error) {
-	content, err := readSealed(fsys, file)
+	content, sealed, err := readSealed(fsys, file)
 	if err != nil {
 		return nil, err
 	}
 	body, ok := bytes.CutPrefix(content, []byte(versionLine))
 	if !ok || len(body) > 0 && body[0] != '\n' {
 		return nil, &FileError{fsys.URL(file), errors.New("it does not start with the line v1")}
+	}
+	if sealed {
+		return body, nil
+	}
+	for i, line := range splitLines(body) {
+		if string(line) != noOffset && !json.Valid(line) {
+			return nil, &FileError{fsys.URL(file), fmt.Errorf("it was cut or changed, since line %d is not JSON", i+2)}
+		}
 	}
 	return body, nil
 }

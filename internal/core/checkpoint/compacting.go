@@ -12,20 +12,57 @@ import (
 
 const (
 	compactInterval = 10
+	longestInterval = 10_000
 	// retainedBatches leaves a reader in another process the time to open what it listed.
 	retainedBatches = 100
 )
 
 // CompactingLog holds any number of entries for each batch, each a JSON object with a field at least.
 // Every tenth file, N.compact, repeats all entries before it, so that older files can go.
+// A log that Spark began with another interval keeps it, since Spark finds the files by that.
 type CompactingLog[T any] struct {
 	folder
+	interval int64
 }
 
 // OpenCompacting opens the log in a folder, which need not exist. It sees the batches that are there now.
 func OpenCompacting[T any](fsys vfs.FS, dir string) (*CompactingLog[T], error) {
 	files, err := listFolder(fsys, dir)
-	return &CompactingLog[T]{files}, err
+	return &CompactingLog[T]{files, intervalOf(files.files)}, err
+}
+
+// intervalOf returns an interval that the last two compact files fit.
+func intervalOf(files []batchFile) int64 {
+	compact := slices.DeleteFunc(slices.Clone(files), func(file batchFile) bool { return !file.compact })
+	if len(compact) == 0 {
+		return compactInterval
+	}
+	last := compact[len(compact)-1].id
+	if len(compact) > 1 {
+		if step := last - compact[len(compact)-2].id; step > 0 && step <= longestInterval && (last+1)%step == 0 {
+			return step
+		}
+	}
+	for step := min(last, compactInterval-1) + 1; step <= longestInterval; step++ {
+		if (last+1)%step == 0 {
+			return step
+		}
+	}
+	return compactInterval
+}
+
+// Compacts reports whether a batch's file repeats the entries before it.
+func (l *CompactingLog[T]) Compacts(id int64) bool { return (id+1)%l.interval == 0 }
+
+// Check reads the files that hold the log's entries, and returns the first that is damaged or missing.
+// With needsEntries, so is a batch that has none.
+func (l *CompactingLog[T]) Check(needsEntries bool) error {
+	return l.eachBody(-1, func(file batchFile, body []byte) error {
+		if needsEntries && len(body) == 0 {
+			return &FileError{l.fs.URL(l.path(file)), errors.New("it was cut after its first line")}
+		}
+		return nil
+	})
 }
 
 // CanAdd returns an error unless the batch is the one after the latest. A log without entries may skip ahead.
@@ -46,7 +83,7 @@ func (l *CompactingLog[T]) Add(id int64, entries []T) error {
 }
 
 func (l *CompactingLog[T]) write(batch Addition[T]) error {
-	file := batchFile{batch.ID, Compacts(batch.ID)}
+	file := batchFile{batch.ID, l.Compacts(batch.ID)}
 	content := []byte(versionLine)
 	if file.compact {
 		err := l.eachBody(-1, func(_ batchFile, body []byte) error {
@@ -87,7 +124,7 @@ func (l *CompactingLog[T]) eachBody(after int64, visit func(batchFile, []byte) e
 	}
 	for _, file := range l.files[first:] {
 		if file.id != next {
-			return &FileError{l.fs.URL(l.path(batchFile{id: next})), errors.New("it is missing from the log")}
+			return &FileError{l.fs.URL(l.path(batchFile{next, l.Compacts(next)})), errors.New("it is missing from the log")}
 		}
 		body, err := readVersioned(l.fs, l.path(file))
 		if err != nil {

@@ -87,6 +87,12 @@ func (f *folder) Settle() error {
 
 func (f *folder) add(file batchFile, content []byte) error {
 	at, exists := f.find(file.id)
+	if !exists && f.sidecars { // Spark takes no lock, and may still be running
+		var err error
+		if exists, err = vfs.Exists(f.fs, f.path(file)); err != nil {
+			return err
+		}
+	}
 	if exists {
 		return fmt.Errorf("%s already has batch %d. Make sure that only one query uses the folder", f.fs.URL(f.dir), file.id)
 	}
@@ -106,7 +112,7 @@ func (f *folder) purge(before int64) error {
 			return err
 		}
 		if f.sidecars {
-			if err := vfs.IgnoreMissing(f.fs.Remove(path.Join(f.dir, "."+f.files[0].name()+".crc"))); err != nil {
+			if err := vfs.IgnoreMissing(f.fs.Remove(sidecarOf(f.path(f.files[0])))); err != nil {
 				return err
 			}
 		}

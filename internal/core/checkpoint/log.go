@@ -1,6 +1,7 @@
 package checkpoint
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -60,15 +61,35 @@ func (l *Log[T]) Get(id int64) (entry T, found bool, err error) {
 	if !found {
 		return entry, false, nil
 	}
-	file := l.path(l.files[at])
-	body, err := readVersioned(l.fs, file)
-	if err != nil {
-		return entry, false, err
+	entry, err = readEntry(l.fs, l.path(l.files[at]), l.decode)
+	return entry, err == nil, err
+}
+
+// CheckGaps refuses a log that lacks a batch between two others. Spark may skip batches, so a gap before its file is none.
+func (l *Log[T]) CheckGaps() error {
+	for i := 1; i < len(l.files); i++ {
+		missing := batchFile{id: l.files[i-1].id + 1}
+		if missing.id >= l.files[i].id {
+			continue
+		}
+		if _, sealed, err := readSealed(l.fs, l.path(l.files[i])); err != nil {
+			return err
+		} else if sealed {
+			return &FileError{l.fs.URL(l.path(missing)), errors.New("it is missing from the middle of the log")}
+		}
 	}
-	if entry, err = l.decode(splitLines(body)); err != nil {
-		return entry, false, &FileError{l.fs.URL(file), err}
+	return nil
+}
+
+// Damaged reads every entry, and returns the errors of those that are damaged.
+func (l *Log[T]) Damaged() (faults []*FileError) {
+	for _, file := range l.files {
+		_, err := readEntry(l.fs, l.path(file), l.decode)
+		if fault, ok := errors.AsType[*FileError](err); ok {
+			faults = append(faults, fault)
+		}
 	}
-	return entry, true, nil
+	return faults
 }
 
 // Add durably records a batch that the log does not have. After an error the log must be opened again.
@@ -80,8 +101,18 @@ func (l *Log[T]) Add(id int64, entry T) error {
 	return l.add(batchFile{id: id}, append([]byte(versionLine+"\n"), body...))
 }
 
-// Purge deletes the batches below an id. It costs one removal for each.
-func (l *Log[T]) Purge(before int64) error { return l.purge(before) }
+// Purge deletes the batches below an id. Each removal is durable before the next, so that a power cut leaves no gap.
+func (l *Log[T]) Purge(before int64) error {
+	for len(l.files) > 1 && l.files[1].id < before {
+		if err := l.purge(l.files[0].id + 1); err != nil {
+			return err
+		}
+		if err := l.fs.SyncDir(l.dir); err != nil {
+			return err
+		}
+	}
+	return l.purge(before)
+}
 
 func encodeOffsets(entry Offsets) ([]byte, error) {
 	if entry.Conf == nil {
@@ -112,7 +143,7 @@ func decodeOffsets(lines [][]byte) (entry Offsets, err error) {
 		if string(line) == noOffset {
 			continue
 		}
-		if !json.Valid(line) {
+		if line = bytes.TrimSuffix(line, []byte("\r")); !json.Valid(line) {
 			return entry, fmt.Errorf("line %d is not an offset", i+3)
 		}
 		entry.Sources[i] = string(line)

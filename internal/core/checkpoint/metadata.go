@@ -13,31 +13,40 @@ import (
 	"github.com/sparkline/sparkline/internal/core/vfs"
 )
 
-type metadata struct {
+// LockFile is the file in a checkpoint folder that its one writer locks.
+const LockFile = ".lock"
+
+// Metadata is what never changes in a checkpoint.
+type Metadata struct {
+	// ID is the query's.
 	ID string `json:"id"`
+	// FirstBatch is the batch before which the state was empty. It is 0 but in a fork.
+	FirstBatch int64 `json:"sparklineFirstBatch,omitempty"`
 }
 
-// ReadMetadata returns the query id that a checkpoint folder holds, or "" if it has no metadata file.
-func ReadMetadata(fsys vfs.FS, dir string) (queryID string, err error) {
+// ReadMetadata returns a checkpoint folder's metadata, or the zero value if it has no such file.
+func ReadMetadata(fsys vfs.FS, dir string) (stored Metadata, err error) {
 	file := path.Join(dir, "metadata")
-	content, err := readSealed(fsys, file)
+	content, _, err := readSealed(fsys, file)
 	if err != nil {
-		return "", vfs.IgnoreMissing(err)
+		return Metadata{}, vfs.IgnoreMissing(err)
 	}
-	var stored metadata
-	if json.Unmarshal(content, &stored) != nil || stored.ID == "" {
-		return "", &FileError{fsys.URL(file), errors.New("it holds no query id")}
+	if json.Unmarshal(content, &stored) != nil || stored.ID == "" || stored.FirstBatch < 0 {
+		return Metadata{}, &FileError{fsys.URL(file), errors.New("it holds no query id")}
 	}
-	return stored.ID, nil
+	return stored, nil
 }
 
-// WriteMetadata durably records the query id, and makes the folder if need be.
-func WriteMetadata(fsys vfs.FS, dir, queryID string) error {
-	content, err := json.Marshal(metadata{queryID})
+// WriteMetadata durably records the metadata, and makes the folder if need be.
+func WriteMetadata(fsys vfs.FS, dir string, metadata Metadata) error {
+	content, err := json.Marshal(metadata)
 	if err != nil {
 		return err
 	}
 	if err := fsys.MkdirAll(dir); err != nil {
+		return err
+	}
+	if err := vfs.RemoveTemporary(fsys, dir); err != nil {
 		return err
 	}
 	return writeSealed(fsys, path.Join(dir, "metadata"), content)

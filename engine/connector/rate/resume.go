@@ -1,0 +1,34 @@
+package rate
+
+import (
+	"errors"
+	"io/fs"
+	"path"
+
+	"github.com/sparkline/sparkline/engine/connector"
+	"github.com/sparkline/sparkline/engine/connector/internal/builtin"
+	"github.com/sparkline/sparkline/internal/core/checkpoint"
+	"github.com/sparkline/sparkline/internal/core/vfs"
+)
+
+// CheckResume implements chunkio.ResumableSource.
+func (clockSource) CheckResume(fsys vfs.FS, dir, offset string) error {
+	// A continuous query's offset is an object, which that mode judges.
+	if _, err := builtin.CountOffset(connector.Offset(offset), 0, clockOwner); err != nil && !isContinuous(offset) {
+		return err
+	} else if err != nil || offset == "" {
+		return nil
+	}
+	file := path.Join(dir, "0")
+	_, err := checkpoint.ReadPlain(fsys, file)
+	if errors.Is(err, fs.ErrNotExist) {
+		return &checkpoint.FileError{URL: fsys.URL(file), Cause: errors.New("it is missing, and holds the rate source's start time")}
+	}
+	return err
+}
+
+// CheckResume implements chunkio.ResumableSource.
+func (s batchSource) CheckResume(_ vfs.FS, _, offset string) error {
+	_, _, err := (&batchStream{batchSource: s}).parse(connector.Offset(offset))
+	return err
+}
