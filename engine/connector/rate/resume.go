@@ -6,17 +6,13 @@ import (
 	"path"
 
 	"github.com/sparkline/sparkline/engine/connector"
-	"github.com/sparkline/sparkline/engine/connector/internal/builtin"
 	"github.com/sparkline/sparkline/internal/core/checkpoint"
 	"github.com/sparkline/sparkline/internal/core/vfs"
 )
 
 // CheckResume implements chunkio.ResumableSource.
 func (clockSource) CheckResume(fsys vfs.FS, dir, offset string) error {
-	// A continuous query's offset is an object, which that mode judges.
-	if _, err := builtin.CountOffset(connector.Offset(offset), 0, clockOwner); err != nil && !isContinuous(offset) {
-		return err
-	} else if err != nil || offset == "" {
+	if offset == "" {
 		return nil
 	}
 	file := path.Join(dir, "0")

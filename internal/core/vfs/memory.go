@@ -2,24 +2,18 @@ package vfs
 
 import (
 	"bytes"
-	"errors"
+	"cmp"
 	"fmt"
 	"io"
 	"io/fs"
-	"maps"
 	"path"
-	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
 )
-
-// ErrInjected is the cause of the failures that a [Memory] was told to make.
-var ErrInjected = errors.New("injected failure")
-
-var errCrashed = errors.New("the file was opened before a crash")
 
 // Memory is a file system for tests, which can crash and fail.
 type Memory struct {
@@ -30,8 +24,8 @@ type Memory struct {
 	locks      map[string]string
 	crashes    int
 	calls      int
-	failFirst  int // the calls from failFirst to failLast fail
-	failLast   int
+	fault      fault
+	files      int // how many have been made
 	lastChange time.Time
 }
 
@@ -39,10 +33,39 @@ type Memory struct {
 type node struct {
 	children, syncedChildren map[string]*node
 	content, syncedContent   []byte
+	unsynced                 []change // what leads from syncedChildren to children
 	modTime                  time.Time
+	number                   int
 }
 
-func newFolder() *node { return &node{children: map[string]*node{}} }
+// change is one step in a folder, which a crash keeps or loses whole. Either name may be empty.
+type change struct {
+	removed, added string
+	node           *node
+}
+
+func (c change) applyTo(children map[string]*node) {
+	delete(children, c.removed)
+	if c.added != "" {
+		children[c.added] = c.node
+	}
+}
+
+func newFolder() *node {
+	return &node{children: map[string]*node{}, syncedChildren: map[string]*node{}}
+}
+
+func (n *node) change(c change) {
+	c.applyTo(n.children)
+	n.unsynced = append(n.unsynced, c)
+}
+
+func (n *node) syncNames() {
+	for _, c := range n.unsynced {
+		c.applyTo(n.syncedChildren)
+	}
+	n.unsynced = nil
+}
 
 var memoryCount atomic.Int64
 
@@ -59,47 +82,6 @@ func (m *Memory) Mount() (unmount func()) {
 
 func (m *Memory) URL(name string) string { return m.scheme + "://" + name }
 
-// Calls counts the operations so far, those on open files included.
-func (m *Memory) Calls() int {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return m.calls
-}
-
-// FailAt makes the nth operation from now fail, counting from 1, and no other.
-func (m *Memory) FailAt(n int) { m.fail(n, n) }
-
-// FailFrom makes the nth operation from now fail and all after it, as if the process died there, until Crash or Heal.
-func (m *Memory) FailFrom(n int) { m.fail(n, 1<<30) }
-
-// Heal ends the failures and loses nothing, as when a process dies and the machine does not.
-func (m *Memory) Heal() { m.fail(0, 0) }
-
-func (m *Memory) fail(first, last int) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.failFirst, m.failLast = m.calls+first, m.calls+last
-}
-
-// Crash drops all that was not synced, frees the locks, spoils the open files and ends the failures.
-func (m *Memory) Crash() {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.root.revert()
-	clear(m.locks)
-	m.crashes++
-	m.failFirst, m.failLast = 0, 0
-}
-
-func (n *node) revert() {
-	n.content = slices.Clip(n.syncedContent)
-	clear(n.children)
-	for name, child := range n.syncedChildren {
-		n.children[name] = child
-		child.revert()
-	}
-}
-
 // SetModTime changes the modification time of a file.
 func (m *Memory) SetModTime(name string, modTime time.Time) error {
 	return m.at("chtimes", name, func(n *node) error {
@@ -113,9 +95,9 @@ func (m *Memory) do(op, name string, body func() error) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.calls++
-	err := ErrInjected
-	if m.calls < m.failFirst || m.calls > m.failLast {
-		err = body()
+	err := m.fault.strike(m.calls, op, name)
+	if err == nil || m.fault.late {
+		err = cmp.Or(body(), err)
 	}
 	if err != nil {
 		return &fs.PathError{Op: op, Path: m.URL(name), Err: err}
@@ -174,8 +156,9 @@ func (m *Memory) Create(name string) (Writer, error) {
 		if old := folder.children[base]; old != nil && old.children != nil {
 			return syscall.EISDIR
 		}
-		file.crashes, file.node.modTime = m.crashes, m.now()
-		folder.children[base] = file.node
+		m.files++
+		file.crashes, file.node.modTime, file.node.number = m.crashes, m.now(), m.files
+		folder.change(change{added: base, node: file.node})
 		return nil
 	})
 	if err != nil {
@@ -216,14 +199,28 @@ func (m *Memory) Stat(name string) (info Info, err error) {
 	return info, err
 }
 
+// Identity serves [Identity].
+func (m *Memory) Identity(name string) (identity string, err error) {
+	err = m.at("stat", name, func(n *node) error {
+		identity = strconv.Itoa(n.number) + ":"
+		return nil
+	})
+	return identity, err
+}
+
 func (m *Memory) Rename(from, to string) error {
 	return m.in("rename", from, func(folder *node, base string) error {
 		moved, target := folder.children[base], m.find(path.Dir(to))
 		if moved == nil || target == nil || target.children == nil {
 			return fs.ErrNotExist
 		}
-		delete(folder.children, base)
-		target.children[path.Base(to)], target.modTime = moved, m.now()
+		step := change{base, path.Base(to), moved}
+		if target != folder {
+			folder.change(change{removed: base})
+			step.removed = ""
+		}
+		target.change(step)
+		target.modTime = m.now()
 		return nil
 	})
 }
@@ -236,14 +233,14 @@ func (m *Memory) Remove(name string) error {
 		case len(removed.children) > 0:
 			return syscall.ENOTEMPTY
 		}
-		delete(folder.children, base)
+		folder.change(change{removed: base})
 		return nil
 	})
 }
 
 func (m *Memory) RemoveAll(name string) error {
 	return IgnoreMissing(m.in("remove", name, func(folder *node, base string) error {
-		delete(folder.children, base)
+		folder.change(change{removed: base})
 		return nil
 	}))
 }
@@ -253,9 +250,11 @@ func (m *Memory) MkdirAll(dir string) error {
 		n := m.root
 		for _, segment := range segments(dir) {
 			if n.children[segment] == nil {
-				n.children[segment], n.modTime = newFolder(), m.now()
-				n.children[segment].modTime = n.modTime
-				n.syncedChildren = maps.Clone(n.children)
+				made := newFolder()
+				made.modTime = m.now()
+				n.modTime = made.modTime
+				n.change(change{added: segment, node: made})
+				n.syncNames()
 			}
 			if n = n.children[segment]; n.children == nil {
 				return syscall.ENOTDIR
@@ -267,7 +266,7 @@ func (m *Memory) MkdirAll(dir string) error {
 
 func (m *Memory) SyncDir(dir string) error {
 	return m.at("sync", dir, func(n *node) error {
-		n.syncedChildren = maps.Clone(n.children)
+		n.syncNames()
 		return nil
 	})
 }
@@ -279,15 +278,18 @@ func (m *Memory) Lock(name, holder string) (io.Closer, error) {
 		if other, held := m.locks[name]; held {
 			taken = &LockedError{Path: m.URL(name), Holder: other}
 		} else {
-			m.locks[name], lock.crashes = holder, m.crashes
+			m.locks[name], lock.crashes, lock.held = holder, m.crashes, true
 		}
 		return nil
 	})
 	switch {
-	case err != nil:
-		return nil, err
 	case taken != nil:
 		return nil, taken
+	case err != nil:
+		if lock.held {
+			_ = lock.Close()
+		}
+		return nil, err
 	}
 	return lock, nil
 }
@@ -296,6 +298,7 @@ type memoryLock struct {
 	fs      *Memory
 	name    string
 	crashes int
+	held    bool
 }
 
 func (l *memoryLock) Close() error {
@@ -326,7 +329,12 @@ func (w *memoryWriter) do(op string, body func()) error {
 }
 
 func (w *memoryWriter) Write(p []byte) (n int, err error) {
-	err = w.do("write", func() { w.node.content, w.node.modTime, n = append(w.node.content, p...), w.fs.now(), len(p) })
+	err = w.do("write", func() {
+		if n = len(p); w.fs.fault.covers(w.fs.calls) {
+			n /= 2 // a write that fails late is torn
+		}
+		w.node.content, w.node.modTime = append(w.node.content, p[:n]...), w.fs.now()
+	})
 	return n, err
 }
 
