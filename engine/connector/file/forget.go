@@ -1,9 +1,9 @@
 package file
 
 import (
+	"errors"
 	"maps"
 	"path"
-	"strconv"
 
 	"github.com/sparkline/sparkline/internal/core/checkpoint"
 	"github.com/sparkline/sparkline/internal/core/vfs"
@@ -46,15 +46,22 @@ func (s *stream) cleanUp(entries []sourceEntry, done int64) error {
 	return nil
 }
 
-// cleanedMark, beside the source's log and hidden from Spark, holds the last batch whose cleaning came to its end.
-const cleanedMark = ".cleaned"
+// cleanedMark holds the last batch whose cleaning came to its end.
+type cleanedMark struct {
+	Batch int64 `json:"batchId"`
+}
 
-// recallCleaned takes a mark that cannot be understood for none, which leaves the files' times and sizes to go by.
+// recallCleaned takes a mark that is damaged for none, which leaves the files' times and sizes to go by.
 func (s *stream) recallCleaned() error {
 	s.cleaner.finished, s.cleaner.recorded = -1, -1
-	text, err := vfs.ReadFile(s.logDir.fs, path.Join(s.logDir.path, cleanedMark))
-	if id, parseErr := strconv.ParseInt(string(text), 10, 64); parseErr == nil && id <= s.openedAt {
-		s.cleaner.finished, s.cleaner.recorded = id, id
+	var mark cleanedMark
+	err := checkpoint.ReadDocument(s.logDir.fs, path.Join(s.logDir.path, checkpoint.CleanedMark), &mark)
+	if fault, damaged := errors.AsType[*checkpoint.FileError](err); damaged {
+		s.cleaner.logger.Warn("the record of the cleaned batches is damaged, and is not used", "file", fault.URL, "cause", fault.Cause)
+		return nil
+	}
+	if err == nil && mark.Batch <= s.openedAt {
+		s.cleaner.finished, s.cleaner.recorded = mark.Batch, mark.Batch
 	}
 	return vfs.IgnoreMissing(err)
 }
@@ -65,12 +72,12 @@ func (s *stream) recordCleaned() error {
 		return nil
 	}
 	s.cleaner.recorded = s.cleaner.finished
-	return vfs.WriteFile(s.logDir.fs, path.Join(s.logDir.path, cleanedMark), strconv.AppendInt(nil, s.cleaner.finished, 10))
+	return checkpoint.WriteDocument(s.logDir.fs, path.Join(s.logDir.path, checkpoint.CleanedMark), cleanedMark{s.cleaner.finished})
 }
 
 // record adds a batch to the log. A compaction leaves out the old batches' files that were cleaned or are too old to be read.
 func (s *stream) record(id int64, entries []sourceEntry) error {
-	if !checkpoint.Compacts(id) {
+	if !s.log.Compacts(id) {
 		return s.log.Add(id, entries)
 	}
 	if err := s.cleaner.settle(); err != nil {

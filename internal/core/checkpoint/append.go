@@ -34,9 +34,6 @@ type Addition[T any] struct {
 	Before func() error
 }
 
-// Compacts reports whether a batch's file repeats the entries before it.
-func Compacts(id int64) bool { return (id+1)%compactInterval == 0 }
-
 // CompactedBetween reports whether a batch after one id, up to another, compacts.
 func CompactedBetween(after, last int64) bool {
 	return (last+1)/compactInterval > (after+1)/compactInterval

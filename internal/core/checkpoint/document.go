@@ -6,6 +6,9 @@ import (
 	"github.com/sparkline/sparkline/internal/core/vfs"
 )
 
+// CleanedMark is a document beside a file source's log, hidden from Spark.
+const CleanedMark = ".cleaned"
+
 // WriteDocument durably writes a struct as a version line and one line of JSON, with a checksum.
 func WriteDocument[T any](fsys vfs.FS, file string, document T) error {
 	encoded, err := json.Marshal(document)
