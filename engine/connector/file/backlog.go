@@ -33,6 +33,8 @@ type backlog struct {
 	waiting      []found // in the order of reading
 	waitingBytes int64
 	waitingKeys  map[string]bool
+	young        map[string]youngFile // by path
+	growth       growthWatch
 
 	seen      map[string]int64 // the files of earlier batches, with their times in milliseconds
 	newest    location
@@ -47,10 +49,12 @@ type backlog struct {
 }
 
 func newBacklog(s *source, logger *slog.Logger) *backlog {
-	return &backlog{
+	b := &backlog{
 		source: s, lister: s.newLister(logger), logger: logger,
-		waitingKeys: map[string]bool{}, seen: map[string]int64{}, newestMs: math.MinInt64 / 2,
+		waitingKeys: map[string]bool{}, young: map[string]youngFile{}, seen: map[string]int64{}, newestMs: math.MinInt64 / 2,
 	}
+	b.lister.seeListed = b.compareSize
+	return b
 }
 
 func (b *backlog) key(file location) string {
@@ -79,6 +83,9 @@ func (b *backlog) remember(file location, modifiedMs int64) {
 // recall remembers a file that the log names.
 func (b *backlog) recall(file location, entry sourceEntry) {
 	b.remember(file, entry.Timestamp)
+	if entry.Size != nil {
+		b.watchSize(file, *entry.Size)
+	}
 	b.floorMs = cmp.Or(entry.FloorMs, b.floorMs)
 }
 
@@ -118,12 +125,16 @@ func (b *backlog) refresh() error {
 	}
 	b.refreshed = time.Now()
 	defer func() { b.scanned = true }()
-	if len(files) == 0 {
+	b.lookForGrowth()
+	if len(files) == 0 && !b.anyComeOfAge() {
 		b.idleCosts = [2]time.Duration{b.idleCosts[1], b.refreshed.Sub(start)}
 		return nil
 	}
 	b.idleCosts = [2]time.Duration{}
 	if files, err = b.keepNew(files); err != nil {
+		return err
+	}
+	if files, err = b.keepOfAge(files); err != nil {
 		return err
 	}
 	order := func(x, y found) int {
@@ -169,10 +180,13 @@ func (b *backlog) keepNew(files []found) ([]found, error) {
 	return kept, nil
 }
 
-// stat reads the file's size and time, unless a sink's log gave them.
+// stat reads the file's size and time, unless a sink's log or a store's listing gave them.
 func (f *found) stat() (exists bool, err error) {
 	if f.logged {
 		return true, nil
+	}
+	if f.listed {
+		return f.folder.names[path.Base(f.path)] != 0, nil
 	}
 	if f.info, err = f.fs.Stat(f.path); errors.Is(err, fs.ErrNotExist) {
 		f.forget()
@@ -197,9 +211,15 @@ func (b *backlog) take(limit connector.ReadLimit) (files []found, err error) {
 		if err != nil {
 			return nil, err
 		}
-		if exists {
-			files, bytes = append(files, file), bytes+file.info.Size
+		switch {
+		case !exists:
+		case b.minAge > 0 && !sameVersion(recheck.info, file.info):
+			b.holdBack(recheck)
+		default:
+			bytes, file.info.Size = bytes+file.info.Size, recheck.info.Size
+			files = append(files, file)
 			b.remember(file.location, file.info.ModTime.UnixMilli())
+			b.watchSize(file.location, file.info.Size)
 		}
 	}
 	if len(b.waiting) == 0 {

@@ -26,13 +26,13 @@ type cleaning struct {
 }
 
 // readCleaning leaves a fault in opts.
-func readCleaning(opts *options.Set) cleaning {
+func readCleaning(opts *options.Set, conf map[string]string) cleaning {
 	mode := opts.OneOf("cleanSource", "off", "off", "archive", "delete")
 	if !opts.Has("sourceArchiveDir") && mode == "archive" {
 		opts.Fail("cleanSource", "is archive, which needs a folder to move the files to. Set the option sourceArchiveDir.")
 	} else if mode == "archive" {
-		archive := readLocation(opts, "sourceArchiveDir")
-		if root := readLocation(opts, "path"); opts.Err() == nil && archive.fs != root.fs {
+		archive := readLocation(opts, conf, "sourceArchiveDir")
+		if root := readLocation(opts, conf, "path"); opts.Err() == nil && !vfs.Same(archive.fs, root.fs) {
 			opts.Fail("sourceArchiveDir", "is not on the file system of %s. Choose a folder that is.", root)
 		}
 		return cleaning{enabled: true, archive: archive.path}
@@ -138,6 +138,8 @@ type cleaner struct {
 	outputs  sinkOutputs
 	// finished is the last batch whose cleaning came to its end, and recorded the last that the checkpoint knows of.
 	finished, recorded int64
+	// inherited is the last batch that an earlier run logged.
+	inherited int64
 }
 
 // clean reports whether the file is gone. With dryRun it only looks.
@@ -153,6 +155,8 @@ func (c *cleaner) clean(file location, logged sourceEntry, dryRun bool) bool {
 		err = errors.New("its batch was cleaned before, so it may be a new file under an old name, which is not read")
 	case info.ModTime.UnixMilli() != logged.Timestamp || logged.Size != nil && info.Size != *logged.Size:
 		err = errors.New("it changed after it was found, so it may have rows that were not read")
+	case !c.isSame(file, logged):
+		err = errors.New("it may be a new file under an old name, which is not read")
 	default:
 		err = c.remove(file)
 	}
@@ -162,6 +166,20 @@ func (c *cleaner) clean(file location, logged sourceEntry, dryRun bool) bool {
 	}
 	c.unsynced[location{file.fs, path.Dir(file.path)}] = true
 	return true
+}
+
+// isSame reports whether a file is the one that was logged. An earlier run may have cleaned that one before it
+// died, and a new file may have got its number since, so the attributes of such a file must not have changed either.
+func (c *cleaner) isSame(file location, logged sourceEntry) bool {
+	if logged.Identity == "" {
+		return true
+	}
+	now := vfs.Identity(file.fs, file.path)
+	if logged.BatchID <= c.inherited {
+		return now == logged.Identity
+	}
+	number, _, _ := strings.Cut(logged.Identity, ":")
+	return strings.HasPrefix(now, number+":")
 }
 
 func (c *cleaner) remove(file location) error {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/sparkline/sparkline/internal/core/glob"
 	"github.com/sparkline/sparkline/internal/core/options"
+	"github.com/sparkline/sparkline/internal/core/vfs"
 )
 
 const (
@@ -127,6 +128,9 @@ func (s *stream) Unmatched() (path, clause string) {
 	if s.log.LatestID() >= 0 || len(s.backlog.waiting) > 0 {
 		return "", ""
 	}
+	if len(s.backlog.young) > 0 {
+		return s.planner.root.String(), "its files have changed within minFileAge"
+	}
 	if start := time.Now(); !start.Before(s.passedOver.until) {
 		s.passedOver.clause = s.backlog.lister.whyNothing()
 		s.passedOver.until = start.Add(max(lookAgain, 200*time.Since(start)))
@@ -143,6 +147,9 @@ func (l *lister) whyNothing() (clause string) {
 	entries, err := dir.fs.List(dir.path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return fmt.Sprintf("the folder %s does not exist", dir)
+	}
+	if err == nil && len(entries) == 0 && vfs.IsStore(dir.fs) {
+		return fmt.Sprintf("the bucket holds nothing below %s", dir)
 	}
 	for _, entry := range entries {
 		switch {

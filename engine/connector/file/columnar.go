@@ -74,7 +74,7 @@ func (f *plannedFile) groupSplits(wanted data.Schema) ([]connector.Split, error)
 	if f.info.Size == 0 {
 		return nil, nil
 	}
-	in, err := f.fs.Open(f.path)
+	in, err := f.openFile()
 	if err != nil {
 		return nil, err
 	}
@@ -102,7 +102,7 @@ func (s *groupSplit) ReadChunks(ctx context.Context, emit func(*vector.Chunk) er
 }
 
 func (s *groupSplit) read(emit func(*vector.Chunk) error) error {
-	in, err := s.file.fs.Open(s.file.path)
+	in, err := s.file.openFile()
 	if err != nil {
 		return err
 	}

@@ -42,15 +42,20 @@ func (b *batch) describe(err error) error {
 	return nil
 }
 
-// inParallel runs body on each item, and returns the first error when all have ended.
+// inParallel runs body on each item until one fails, and returns the first error when all have ended.
 func inParallel[T any](items []T, body func(T) error) error {
 	if len(items) == 1 {
 		return body(items[0])
 	}
-	var group errgroup.Group
+	group, failed := errgroup.WithContext(context.Background())
 	group.SetLimit(parallelSyncs)
 	for _, item := range items {
-		group.Go(func() error { return body(item) })
+		group.Go(func() error {
+			if failed.Err() != nil {
+				return nil
+			}
+			return body(item)
+		})
 	}
 	return group.Wait()
 }
@@ -71,21 +76,21 @@ func (b *batch) commit() error {
 	if err := inParallel(targets, end); err != nil {
 		return err
 	}
-	addition := checkpoint.Addition[sinkEntry]{ID: b.batchID, Before: func() error { return b.show(targets) }}
+	var entries []sinkEntry
 	now := time.Now().UnixMilli()
 	for _, target := range targets {
 		for _, file := range target.files {
-			addition.Entries = append(addition.Entries, sinkEntry{
+			entries = append(entries, sinkEntry{
 				Path: location{b.root.fs, file.path}.logURL(), Size: file.size, ModificationTime: now,
 				BlockReplication: 1, BlockSize: sparkBlockSize, Action: "add",
 			})
 		}
 	}
-	if b.retention < math.MaxInt64 {
-		addition.Keep = func(line checkpoint.Line) bool {
-			writtenMs, known := line.Int("modificationTime")
-			return !known || now-writtenMs <= b.retention.Milliseconds()
-		}
+	addition := b.addition(b.batchID, entries)
+	if !b.inStore {
+		addition.Before = func() error { return b.show(targets) }
+	} else if err := b.upload(targets, entries); err != nil {
+		return err
 	}
 	if err := b.log.Append(addition); err != nil {
 		return err
@@ -95,6 +100,19 @@ func (b *batch) commit() error {
 	}
 	b.tidy = true
 	return nil
+}
+
+// addition returns a batch for the log, whose compaction drops the lines that are past the retention.
+func (o *output) addition(batchID int64, entries []sinkEntry) checkpoint.Addition[sinkEntry] {
+	addition := checkpoint.Addition[sinkEntry]{ID: batchID, Entries: entries}
+	if o.retention < math.MaxInt64 {
+		now := time.Now().UnixMilli()
+		addition.Keep = func(line checkpoint.Line) bool {
+			writtenMs, known := line.Int("modificationTime")
+			return !known || now-writtenMs <= o.retention.Milliseconds()
+		}
+	}
+	return addition
 }
 
 // show makes the files durable, and then their names.
@@ -118,13 +136,18 @@ func (b *batch) show(targets []*target) error {
 
 // Abort removes what it can. The next attempt sweeps up the rest.
 func (b *batch) Abort(error) {
+	keep := b.logging
 	for _, part := range b.parts {
 		for _, target := range part.targets {
 			if target.out != nil {
 				_ = target.out.Close()
 			}
 			for _, file := range target.files {
-				if !b.logging && b.root.fs.Remove(file.hiddenPath()) != nil && b.root.fs.Remove(file.path) == nil {
+				switch {
+				case keep:
+				case b.inStore:
+					keep = b.root.fs.Remove(file.path) != nil // each further fault would spend a retry budget
+				case b.root.fs.Remove(file.hiddenPath()) != nil && b.root.fs.Remove(file.path) == nil:
 					_ = b.root.fs.SyncDir(path.Dir(file.path))
 				}
 			}

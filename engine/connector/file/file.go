@@ -15,6 +15,7 @@ import (
 	"github.com/sparkline/sparkline/internal/core/format/jsonfmt"
 	"github.com/sparkline/sparkline/internal/core/format/textfmt"
 	"github.com/sparkline/sparkline/internal/core/options"
+	"github.com/sparkline/sparkline/internal/core/service"
 	"github.com/sparkline/sparkline/internal/core/vfs"
 )
 
@@ -79,9 +80,13 @@ func (l location) logURL() string { return vfs.EscapeURL(l.String()) }
 // described is the form in Spark's progress reports.
 func (l location) described() string { return strings.Replace(l.String(), ":///", ":/", 1) }
 
-// readLocation reads an option that is a path or URL. A fault is left in opts.
-func readLocation(opts *options.Set, name string) location {
-	fsys, resolved, err := vfs.Resolve(opts.Required(name, "the path or URL of a folder"))
+// readLocation reads an option that is a path or URL, under a session's settings. A fault is left in opts.
+func readLocation(opts *options.Set, conf map[string]string, name string) location {
+	given := opts.Required(name, "the path or URL of a folder")
+	fsys, resolved, err := vfs.ResolveWith(conf, given)
+	if vfs.IsStore(fsys) && (opts.Has(service.TimeoutOption) || opts.Has(service.BudgetOption)) {
+		fsys, resolved, err = vfs.ResolveWith(withLimits(conf, opts), given)
+	}
 	if err != nil {
 		opts.Fail(name, "cannot be used: %w.", err)
 	}

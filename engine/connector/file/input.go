@@ -26,6 +26,8 @@ import (
 type input struct {
 	format        *fileFormat
 	options       map[string]string
+	conf          map[string]string
+	bind          func(vfs.FS) vfs.FS // nil outside a run
 	root          location
 	globs         []pathGlob // nil if the root is no glob
 	isFile        bool       // the root is one file
@@ -41,15 +43,15 @@ type input struct {
 }
 
 // newInput checks opts, after the caller has read its own, and looks at the folder.
-func (f *fileFormat) newInput(config connector.Config, opts *options.Set, owner string, mayInfer bool) (*input, error) {
+func (f *fileFormat) newInput(config connector.Config, opts *options.Set, owner string, isTable bool) (*input, error) {
 	zone, err := builtin.Zone(config.Conf["spark.sql.session.timeZone"])
 	if err != nil {
 		return nil, err
 	}
 	conf := confDefaults(config)
 	in := &input{
-		format: f, options: config.Options, schema: config.Schema, zone: zone,
-		root:          readLocation(opts, "path"),
+		format: f, options: config.Options, conf: config.Conf, schema: config.Schema, zone: zone,
+		root:          readLocation(opts, config.Conf, "path"),
 		partitionZone: partitionZone(opts, zone),
 		recursive:     opts.Bool("recursiveFileLookup", false),
 		ignoreMissing: opts.Bool("ignoreMissingFiles", conf.Bool("spark.sql.files.ignoreMissingFiles", false)),
@@ -66,10 +68,10 @@ func (f *fileFormat) newInput(config connector.Config, opts *options.Set, owner 
 	if err := cmp.Or(builtin.CheckOptions(opts, owner), conf.Err()); err != nil {
 		return nil, err
 	}
-	if err := in.checkRoot(); err != nil {
+	if err := in.checkRoot(isTable); err != nil {
 		return nil, err
 	}
-	if len(in.schema) == 0 && mayInfer {
+	if len(in.schema) == 0 && isTable && f.columnar != nil {
 		if in.schema, err = in.inferSchema(); err != nil {
 			return nil, err
 		}
@@ -95,13 +97,13 @@ func (in *input) readPatterns(opts *options.Set) {
 		}
 	}
 	if opts.Has("basePath") {
-		in.basePath = readLocation(opts, "basePath").path
+		in.basePath = readLocation(opts, in.conf, "basePath").path
 		if opts.Err() == nil && !strings.HasPrefix(in.root.path+"/", strings.TrimSuffix(in.basePath, "/")+"/") {
 			opts.Fail("basePath", "does not hold %s. Set it to a folder above the path.", in.root)
 		}
 	}
 	// A name that exists as it is written is no pattern, so a folder above may have brackets in its name.
-	if glob.IsPattern(in.root.path) {
+	if glob.IsPattern(in.root.path) && opts.Err() == nil {
 		if exists, _ := vfs.Exists(in.root.fs, in.root.path); !exists {
 			if in.globs, err = compilePathGlobs(in.root.path); err != nil {
 				opts.Fail("path", "is not a glob: %w.", err)
@@ -110,12 +112,15 @@ func (in *input) readPatterns(opts *options.Set) {
 	}
 }
 
-func (in *input) checkRoot() error {
+func (in *input) checkRoot(isTable bool) error {
 	if in.globs != nil {
 		return nil
 	}
 	info, err := in.root.fs.Stat(in.root.path)
 	if errors.Is(err, fs.ErrNotExist) {
+		if !isTable && vfs.IsStore(in.root.fs) {
+			return nil // a folder in a bucket goes with its last file, which cleanSource may have taken
+		}
 		return in.notFound()
 	}
 	in.isFile = err == nil && !info.IsDir
@@ -184,7 +189,7 @@ func (in *input) Schema() data.Schema { return in.schema }
 type table struct{ *input }
 
 func (f *fileFormat) newTable(config connector.Config) (connector.Table, error) {
-	in, err := f.newInput(config, options.New(config.Options), "the "+f.name+" table", f.columnar != nil)
+	in, err := f.newInput(config, options.New(config.Options), "the "+f.name+" table", true)
 	if err != nil {
 		return nil, err
 	}
@@ -196,7 +201,8 @@ func (f *fileFormat) newTable(config connector.Config) (connector.Table, error) 
 	return table{in}, nil
 }
 
-func (t table) Splits(_ context.Context, columns []int) ([]connector.Split, error) {
+func (t table) Splits(ctx context.Context, columns []int) ([]connector.Split, error) {
+	t.input = t.boundTo(ctx)
 	if exists, err := vfs.Exists(t.root.fs, t.root.path); t.globs == nil && !exists {
 		return nil, cmp.Or(err, t.notFound())
 	}

@@ -1,8 +1,6 @@
 package file
 
 import (
-	"errors"
-	"io/fs"
 	"log/slog"
 	"path"
 	"strings"
@@ -54,10 +52,19 @@ func watch(dir string) *watched {
 	return &watched{dir: dir, names: map[string]uint64{}, folders: map[string]*watched{}}
 }
 
+// vanish notes that a folder is gone, for the files that were found in it.
+func (w *watched) vanish() {
+	clear(w.names)
+	for _, child := range w.folders {
+		child.vanish()
+	}
+}
+
 // found is a file that a lister reports.
 type found struct {
 	location
-	info   vfs.Info // set only if logged
+	info   vfs.Info // set only if logged or listed
+	listed bool     // a store's listing gave info
 	logged bool     // a file sink's log names it
 	folder *watched
 }
@@ -72,6 +79,10 @@ func (f found) forget() {
 // lister finds the files of an input, and reports each once.
 type lister struct {
 	*input
+	resolver
+	// seeListed, if set, is told of each file in each listing of a store.
+	seeListed func(file string, info vfs.Info)
+
 	logger *slog.Logger
 	roots  []*watched // one for each glob, or the input's folder
 
@@ -84,7 +95,7 @@ type lister struct {
 }
 
 func (in *input) newLister(logger *slog.Logger) *lister {
-	l := &lister{input: in, logger: logger, logBatch: -1, unread: map[string]bool{}, logReported: map[string]bool{}, isPlain: in.globs != nil}
+	l := &lister{input: in, resolver: in.newResolver(), logger: logger, logBatch: -1, unread: map[string]bool{}, logReported: map[string]bool{}, isPlain: in.globs != nil}
 	for _, glob := range in.globs {
 		l.roots = append(l.roots, watch(glob.start))
 	}
@@ -136,9 +147,31 @@ type place struct {
 	glob        *pathGlob // nil once the glob has matched
 	level       int
 	inPartition bool
+	tree        map[string][]vfs.Entry // a store's listing of the folder and all below it, if there is one
 }
 
-func (l *lister) scanFolder(folder *watched, at place, files []found) ([]found, error) {
+func (l *lister) scanFolder(folder *watched, at place, files []found) (_ []found, err error) {
+	if store, ok := l.root.fs.(vfs.Store); ok {
+		files, err = l.listInStore(store, folder, &at, files)
+	} else {
+		files, err = l.listIfChanged(folder, at, files)
+	}
+	if err != nil {
+		return files, vfs.IgnoreMissing(err)
+	}
+	for name, child := range folder.folders {
+		below := place{inPartition: at.glob == nil && (at.inPartition || strings.Contains(name, "=")), tree: at.tree}
+		if at.glob != nil && at.level+1 < len(at.glob.levels) {
+			below = place{glob: at.glob, level: at.level + 1}
+		}
+		if files, err = l.scanFolder(child, below, files); err != nil {
+			return nil, err
+		}
+	}
+	return files, nil
+}
+
+func (l *lister) listIfChanged(folder *watched, at place, files []found) ([]found, error) {
 	now := time.Now()
 	info, err := l.root.fs.Stat(folder.dir)
 	if err == nil && info.IsDir && folder.needsListing(info.ModTime, now) {
@@ -148,19 +181,26 @@ func (l *lister) scanFolder(folder *watched, at place, files []found) ([]found, 
 			folder.listed(now)
 		}
 	}
-	if err != nil {
-		return files, vfs.IgnoreMissing(err)
-	}
-	for name, child := range folder.folders {
-		below := place{inPartition: at.glob == nil && (at.inPartition || strings.Contains(name, "="))}
-		if at.glob != nil && at.level+1 < len(at.glob.levels) {
-			below = place{glob: at.glob, level: at.level + 1}
+	return files, err
+}
+
+// listInStore takes a folder whose subfolders are read in one listing, which it leaves in at for them.
+func (l *lister) listInStore(store vfs.Store, folder *watched, at *place, files []found) (_ []found, err error) {
+	if at.tree == nil {
+		if at.glob != nil || !l.recursive && len(folder.folders) == 0 {
+			entries, err := store.List(folder.dir)
+			if err != nil {
+				return files, err
+			}
+			if files = l.update(folder, *at, entries, files); at.glob != nil || len(folder.folders) == 0 {
+				return files, nil
+			}
 		}
-		if files, err = l.scanFolder(child, below, files); err != nil {
-			return nil, err
+		if at.tree, err = store.ListTree(folder.dir); err != nil {
+			return files, err
 		}
 	}
-	return files, nil
+	return l.update(folder, *at, at.tree[path.Clean(folder.dir)], files), nil
 }
 
 // update brings a folder up to date with its listing, and appends the files that are new.
@@ -181,10 +221,22 @@ func (l *lister) update(folder *watched, at place, entries []vfs.Entry, files []
 			if !l.wantsFile(entry.Name) || at.glob != nil && (at.level+1 < len(at.glob.levels) || !at.glob.matches(at.level, entry)) {
 				continue
 			}
-			files = append(files, found{location: location{l.root.fs, path.Join(folder.dir, entry.Name)}, folder: folder})
+			file := found{location: location{l.root.fs, path.Join(folder.dir, entry.Name)}, folder: folder, listed: entry.Info != nil}
+			if file.listed {
+				file.info = *entry.Info
+			}
+			files = append(files, file)
+		}
+		if entry.Info != nil && l.seeListed != nil {
+			l.seeListed(path.Join(folder.dir, entry.Name), *entry.Info)
 		}
 		folder.names[entry.Name] = folder.listings
 		present++
+	}
+	for name, child := range folder.folders {
+		if folders[name] == nil {
+			child.vanish()
+		}
 	}
 	folder.folders = folders
 	if present < len(folder.names) {
@@ -222,12 +274,10 @@ func (l *lister) wantsFolder(parent *watched, at place, entry vfs.Entry) bool {
 // scanLog returns the files that another query's sink has committed.
 func (l *lister) scanLog() (files []found, err error) {
 	dir, now := path.Join(l.root.path, sinkLogFolder), time.Now()
-	info, err := l.root.fs.Stat(dir)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	if err != nil || !l.logStamp.needsListing(info.ModTime, now) {
-		return nil, err
+	if !vfs.IsStore(l.root.fs) {
+		if info, err := l.root.fs.Stat(dir); err != nil || !l.logStamp.needsListing(info.ModTime, now) {
+			return nil, vfs.IgnoreMissing(err)
+		}
 	}
 	entries, latest, err := checkpoint.Follow[sinkEntry](l.root.fs, dir, l.logBatch)
 	if err == nil && latest < l.logBatch { // the writer has started over
@@ -250,13 +300,13 @@ func (l *lister) scanLog() (files []found, err error) {
 		if l.logReported[entry.Path] = true; known {
 			continue
 		}
-		fsys, name, err := vfs.ResolveEscaped(entry.Path)
+		file, err := l.resolve(entry.Path)
 		if err != nil {
 			return nil, &checkpoint.FileError{URL: l.root.fs.URL(dir), Cause: err}
 		}
-		if l.wantsFile(path.Base(name)) {
+		if l.wantsFile(path.Base(file.path)) {
 			info := vfs.Info{Size: entry.Size, ModTime: time.UnixMilli(entry.ModificationTime)}
-			files = append(files, found{location: location{fsys, name}, info: info, logged: true})
+			files = append(files, found{location: file, info: info, logged: true})
 		}
 	}
 	return files, nil

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/sparkline/sparkline/engine/connector/internal/builtin"
 	"github.com/sparkline/sparkline/internal/core/cast"
@@ -104,6 +105,9 @@ func (p *part) targetOf(chunk *vector.Chunk, row int) *target {
 		var text string
 		if !chunk.Columns[at].IsNull(row) {
 			text = escapePartition(string(p.formatters[i](nil, chunk.Columns[at], row)))
+		}
+		if p.inStore && strings.HasSuffix(text, "..") { // clients of stores rewrite a key with ../ in it
+			text = text[:len(text)-1] + "%2E"
 		}
 		dir = path.Join(dir, escapePartition(p.schema[at].Name)+"="+cmp.Or(text, nullPartition))
 	}
@@ -297,7 +301,11 @@ func (t *target) writeBuffer() (err error) {
 			}
 		}
 		file := writtenFile{path: path.Join(t.dir, t.part.fileName(t.part.index, len(t.files)))}
-		if t.out, err = fsys.Create(file.hiddenPath()); err != nil {
+		name := file.path
+		if !t.part.inStore { // an object appears only when it is whole
+			name = file.hiddenPath()
+		}
+		if t.out, err = fsys.Create(name); err != nil {
 			return err
 		}
 		t.files = append(t.files, file)

@@ -20,8 +20,11 @@ import (
 	"github.com/sparkline/sparkline/internal/core/vfs"
 )
 
-// splitBytes is fixed, so that a batch has the same splits on any machine.
-const splitBytes = 512 << 10
+// The sizes of splits are fixed, so that a batch has the same splits on any machine.
+const (
+	splitBytes      = 512 << 10
+	storeSplitBytes = 8 << 20 // each is a request
+)
 
 func (in *input) newLayout(schema data.Schema) (*layout, error) {
 	opts := options.New(in.options)
@@ -64,8 +67,12 @@ type plannedFile struct {
 func (p *planner) splits(files []location, columns []int) ([]connector.Split, error) {
 	var splits []connector.Split
 	wanted := builtin.Pick(p.schema, columns)
-	for _, at := range files {
-		file, err := p.plan(at, columns)
+	infos, err := statInBuckets(files)
+	if err != nil {
+		return nil, err
+	}
+	for i, at := range files {
+		file, err := p.plan(at, infos[i], columns)
 		if err == nil {
 			splits, err = file.appendSplits(splits, wanted)
 		}
@@ -86,6 +93,8 @@ func (f *plannedFile) appendSplits(splits []connector.Split, wanted data.Schema)
 	step := int64(splitBytes)
 	if f.codec != nil || !f.reader.Splittable() {
 		step = f.info.Size
+	} else if vfs.IsStore(f.fs) {
+		step = storeSplitBytes
 	}
 	for from := int64(0); from < f.info.Size; from += step {
 		splits = append(splits, builtin.Split(wanted, &split{f, from, min(from+step, f.info.Size)}))
@@ -108,9 +117,11 @@ func (p *planner) readError(file location, err error) error {
 		"%s was removed before it was read. Put it back, or set the option ignoreMissingFiles to go on without it.", file)
 }
 
-func (p *planner) plan(at location, columns []int) (file *plannedFile, err error) {
+func (p *planner) plan(at location, known *vfs.Info, columns []int) (file *plannedFile, err error) {
 	file = &plannedFile{location: at, planner: p, origin: at.logURL()}
-	if file.info, err = at.fs.Stat(at.path); err != nil {
+	if known != nil {
+		file.info = *known
+	} else if file.info, err = at.fs.Stat(at.path); err != nil {
 		return nil, err
 	}
 	if file.codec, err = p.format.codecOf(at.path); err != nil {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"math/rand/v2"
 	"path"
 	"regexp"
 	"slices"
@@ -46,7 +47,7 @@ func (f *fileFormat) newSink(config connector.Config) (connector.Sink, error) {
 	opts, conf := options.New(config.Options), confDefaults(config)
 	s := &sink{
 		format: f, options: config.Options, partitionBy: config.PartitionBy,
-		root:       readLocation(opts, "path"),
+		root:       readLocation(opts, config.Conf, "path"),
 		maxRecords: max(0, opts.Int("maxRecordsPerFile", conf.Int("spark.sql.files.maxRecordsPerFile", 0, -1), -1)),
 		retention:  builtin.Duration(opts, "retention", math.MaxInt64, time.Millisecond),
 	}
@@ -114,20 +115,27 @@ func (s *sink) Check(query connector.SinkQuery) (connector.SinkTraits, error) {
 	return connector.SinkTraits{Parallel: true}, err
 }
 
-func (s *sink) Open(_ context.Context, run connector.SinkRun) (connector.Output, error) {
+func (s *sink) Open(ctx context.Context, run connector.SinkRun) (connector.Output, error) {
 	plan, err := s.plan(run.SinkQuery)
 	if err != nil {
 		return nil, err
 	}
+	s = new(*s)
+	s.root.fs = vfs.Bind(ctx, s.root.fs)
 	out := &output{
 		sink: s, sinkPlan: plan, queryID: run.QueryID, logDir: path.Join(s.root.path, sinkLogFolder),
-		tag: fmt.Sprintf("%016x", xxhash.Sum64String(run.QueryID)),
+		tag: fmt.Sprintf("%016x", xxhash.Sum64String(run.QueryID)), inStore: vfs.IsStore(s.root.fs),
 	}
 	for index := range max(1, run.Parts) {
 		out.parts = append(out.parts, &part{output: out, index: index})
 	}
 	if err := s.root.fs.MkdirAll(out.logDir); err != nil {
 		return nil, fmt.Errorf("cannot make the sink's folder: %w", err)
+	}
+	if out.inStore { // the lock would fence the folder's owner, so a stranger is refused first
+		if err := out.load(); err != nil {
+			return nil, err
+		}
 	}
 	if out.lock, err = s.root.fs.Lock(path.Join(out.logDir, lockFile), "query "+cmp.Or(run.Name, run.QueryID)); err != nil {
 		if _, taken := errors.AsType[*vfs.LockedError](err); taken {
@@ -154,6 +162,9 @@ type output struct {
 	gaps    bool // the query may have run batches without this sink
 	parts   []*part
 	batchID int64
+
+	inStore bool
+	attempt string // marks, in a store, the files since the last recovery, so that no two writers use one name
 }
 
 func (o *output) Description() string { return "FileSink[" + o.root.described() + "]" }
@@ -216,6 +227,12 @@ func (o *output) recover(batchID int64) error {
 	if err := o.log.Settle(); err != nil {
 		return err
 	}
+	if o.inStore {
+		o.attempt = fmt.Sprintf(".%08x", rand.Uint32())
+		if err := o.finishPending(batchID); err != nil {
+			return err
+		}
+	}
 	if !o.owned {
 		if err := vfs.WriteFile(o.root.fs, path.Join(o.logDir, ownerFile), []byte(o.queryID)); err != nil {
 			return err
@@ -228,7 +245,7 @@ func (o *output) recover(batchID int64) error {
 }
 
 func (o *output) fileName(part, sequence int) string {
-	name := fmt.Sprintf("part-%010d-%05d-%s-c%03d%s", o.batchID, part, o.tag, sequence, o.writer.Extension())
+	name := fmt.Sprintf("part-%010d-%05d-%s-c%03d%s%s", o.batchID, part, o.tag, sequence, o.attempt, o.writer.Extension())
 	if o.codec != nil {
 		name += o.codec.extension
 	}
@@ -239,14 +256,26 @@ var fileNamePattern = regexp.MustCompile(`^\.?part-(\d{10,})-\d+-([0-9a-f]{16})-
 
 // sweep durably removes what an unfinished attempt at a batch left in a folder and its partition folders.
 func (o *output) sweep(dir string, batchID int64) error {
-	entries, err := o.root.fs.List(dir)
+	list := o.root.fs.List
+	if store, ok := o.root.fs.(vfs.Store); ok {
+		tree, err := store.ListTree(dir)
+		if err != nil {
+			return err
+		}
+		list = func(dir string) ([]vfs.Entry, error) { return tree[dir], nil }
+	}
+	return o.sweepListed(list, dir, batchID)
+}
+
+func (o *output) sweepListed(list func(string) ([]vfs.Entry, error), dir string, batchID int64) error {
+	entries, err := list(dir)
 	if err != nil {
 		return err
 	}
 	removed := false
 	for _, entry := range entries {
 		if entry.IsDir && strings.Contains(entry.Name, "=") {
-			err = o.sweep(path.Join(dir, entry.Name), batchID)
+			err = o.sweepListed(list, path.Join(dir, entry.Name), batchID)
 		} else if match := fileNamePattern.FindStringSubmatch(entry.Name); match != nil && !entry.IsDir {
 			if id, _ := strconv.ParseInt(match[1], 10, 64); vfs.IsTemporary(entry.Name) || match[2] == o.tag && id == batchID {
 				err, removed = o.root.fs.Remove(path.Join(dir, entry.Name)), true

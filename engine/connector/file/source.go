@@ -22,7 +22,7 @@ type source struct {
 	maxFiles, maxBytes int64 // for each batch
 	latestFirst        bool
 	fileNameOnly       bool
-	maxAge             time.Duration
+	minAge, maxAge     time.Duration
 	cleaning           cleaning
 }
 
@@ -33,6 +33,7 @@ func (f *fileFormat) newSource(config connector.Config) (connector.Source, error
 		maxBytes:     opts.Int("maxBytesPerTrigger", math.MaxInt64, 1),
 		latestFirst:  opts.Bool("latestFirst", false),
 		fileNameOnly: opts.Bool("fileNameOnly", false),
+		minAge:       builtin.Duration(opts, "minFileAge", 0, time.Millisecond),
 		maxAge:       builtin.Duration(opts, "maxFileAge", 7*24*time.Hour, time.Millisecond),
 	}
 	if opts.Has("maxFilesPerTrigger") && opts.Has("maxBytesPerTrigger") {
@@ -41,7 +42,7 @@ func (f *fileFormat) newSource(config connector.Config) (connector.Source, error
 	if s.latestFirst && (opts.Has("maxFilesPerTrigger") || opts.Has("maxBytesPerTrigger")) {
 		s.maxAge = math.MaxInt64 // the newest file would otherwise age the backlog out
 	}
-	s.cleaning = readCleaning(opts)
+	s.cleaning = readCleaning(opts, config.Conf)
 	var err error
 	if s.input, err = f.newInput(config, opts, "the "+f.name+" source", false); err != nil {
 		return nil, err
@@ -61,14 +62,17 @@ type sourceEntry struct {
 	Path      string `json:"path"`
 	Timestamp int64  `json:"timestamp"`
 	BatchID   int64  `json:"batchId"`
-	// Size is there only if the file is to be cleaned.
-	Size *int64 `json:"sparklineSize,omitempty"`
+	// Size is not in Spark's lines, and Identity, of vfs.Identity, only in those of files that are to be cleaned.
+	Size     *int64 `json:"sparklineSize,omitempty"`
+	Identity string `json:"sparklineIdentity,omitempty"`
 	// FloorMs, on a compacting batch's first line, is the time before which the log has forgotten files by their age.
 	FloorMs *int64 `json:"sparklineForgottenBefore,omitempty"`
 }
 
-func (s *source) Open(_ context.Context, run connector.SourceRun) (connector.Stream, error) {
-	fsys, dir, err := vfs.Resolve(run.Checkpoint)
+func (s *source) Open(ctx context.Context, run connector.SourceRun) (connector.Stream, error) {
+	s = new(*s)
+	s.input = s.boundTo(ctx)
+	fsys, dir, err := vfs.ResolveContext(ctx, run.Checkpoint)
 	if err != nil {
 		return nil, err
 	}
@@ -80,7 +84,7 @@ func (s *source) Open(_ context.Context, run connector.SourceRun) (connector.Str
 	if result.log, err = checkpoint.OpenCompacting[sourceEntry](fsys, dir); err != nil {
 		return nil, err
 	}
-	result.cleaner = cleaner{cleaning: s.cleaning, logger: logger, unsynced: map[location]bool{}}
+	result.cleaner = cleaner{cleaning: s.cleaning, logger: logger, unsynced: map[location]bool{}, inherited: result.log.LatestID()}
 	result.cleaned, result.openedAt = map[int64][]cleanedFile{}, result.log.LatestID()
 	if err := result.recallCleaned(); err != nil {
 		return nil, err
@@ -130,11 +134,11 @@ func (s *stream) Close() error        { return s.recordCleaned() }
 func (s *stream) Lag() []connector.Lag { return s.lag.read() }
 
 func (s *stream) locate(entry sourceEntry) (location, error) {
-	fsys, name, err := vfs.ResolveEscaped(entry.Path)
+	file, err := s.backlog.lister.resolve(entry.Path)
 	if err != nil {
 		err = &checkpoint.FileError{URL: s.logDir.String(), Cause: err}
 	}
-	return location{fsys, name}, err
+	return file, err
 }
 
 func offsetOf(batch int64) connector.Offset {
@@ -210,9 +214,9 @@ func (s *stream) addBatch(ctx context.Context, limit connector.ReadLimit) error 
 		if err := errors.Join(codecErr, folderErr); err != nil {
 			return s.planner.readError(file.location, err)
 		}
-		entries[i] = sourceEntry{Path: file.logURL(), Timestamp: file.info.ModTime.UnixMilli(), BatchID: id}
+		entries[i] = sourceEntry{Path: file.logURL(), Timestamp: file.info.ModTime.UnixMilli(), BatchID: id, Size: new(file.info.Size)}
 		if s.cleaner.enabled {
-			entries[i].Size = new(file.info.Size)
+			entries[i].Identity = vfs.Identity(file.fs, file.path)
 		}
 		size = size.plus(weight{file.info.Size, file.info.ModTime})
 	}

@@ -74,7 +74,7 @@ func (r *splitRead) result(err error) (chunkio.ReadStats, error) {
 }
 
 func (r *splitRead) run() (err error) {
-	if r.in, err = r.file.fs.Open(r.file.path); err != nil {
+	if r.in, err = r.file.openFile(); err != nil {
 		return err
 	}
 	defer r.in.Close()

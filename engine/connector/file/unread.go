@@ -14,7 +14,7 @@ func (s *source) UncappedBacklog(checkpointURL string) (files int, bytes int64, 
 	if s.maxFiles != math.MaxInt64 || s.maxBytes != math.MaxInt64 {
 		return 0, 0, nil
 	}
-	fsys, dir, err := vfs.Resolve(checkpointURL)
+	fsys, dir, err := vfs.ResolveWith(s.conf, checkpointURL)
 	if err != nil {
 		return 0, 0, err
 	}
@@ -24,11 +24,11 @@ func (s *source) UncappedBacklog(checkpointURL string) (files int, bytes int64, 
 	}
 	unread := newBacklog(s, slog.New(slog.DiscardHandler))
 	for _, entry := range logged {
-		fsys, name, err := vfs.ResolveEscaped(entry.Path)
+		file, err := unread.lister.resolve(entry.Path)
 		if err != nil {
 			return 0, 0, err
 		}
-		unread.recall(location{fsys, name}, entry)
+		unread.recall(file, entry)
 	}
 	err = unread.refresh()
 	return len(unread.waiting), unread.waitingBytes, err

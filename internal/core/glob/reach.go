@@ -1,6 +1,7 @@
 package glob
 
 import (
+	"io/fs"
 	"path"
 	"path/filepath"
 	"slices"
@@ -21,7 +22,11 @@ type Reach struct {
 // NewReach describes an input. Its path may be a pattern, and its filter empty.
 func NewReach(fsys vfs.FS, name string, recursive bool, filter string) Reach {
 	reach := Folder(fsys, name, filter)
-	info, err := fsys.Stat(name)
+	// A bucket is not asked, since the caller may lack the settings that reach it.
+	info, err := vfs.Info{}, fs.ErrNotExist
+	if !vfs.IsStore(fsys) {
+		info, err = fsys.Stat(name)
+	}
 	reach.recursive, reach.mayBeFile = recursive, err == nil && !info.IsDir
 	if err != nil && IsPattern(name) {
 		choices, _ := ExpandBraces(name) // the input itself refuses a bad pattern
@@ -58,7 +63,7 @@ func resolveLinks(fsys vfs.FS, name string) (start, rest string) {
 
 // Overlaps reports whether some file could be in both. Between two wildcards it errs towards true.
 func (r Reach) Overlaps(other Reach) bool {
-	if r.fs != other.fs || !mayMeet(r.filter, other.filter) {
+	if !vfs.Same(r.fs, other.fs) || !mayMeet(r.filter, other.filter) {
 		return false
 	}
 	return slices.ContainsFunc(r.paths, func(ours []string) bool {

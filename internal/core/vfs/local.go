@@ -160,7 +160,15 @@ func (local) Lock(path, holder string) (io.Closer, error) {
 		_ = file.Close()
 		return nil, err
 	}
-	return file, nil
+	return localLock{file}, nil
+}
+
+type localLock struct{ file *os.File }
+
+// Close takes the holder's name out, so that a start that was refused leaves the folder as it found it.
+func (l localLock) Close() error {
+	_ = l.file.Truncate(0)
+	return l.file.Close()
 }
 
 func (local) URL(path string) string { return "file:///" + strings.TrimPrefix(path, "/") }

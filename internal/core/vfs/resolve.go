@@ -37,7 +37,7 @@ func Scheme(location string) string {
 func Resolve(location string) (FS, string, error) { return ResolveWith(nil, location) }
 
 // storeSchemes are those that the package objectstore registers.
-var storeSchemes = []string{"s3", "s3a", "gs", "abfs", "abfss", "wasb", "wasbs", "azblob"}
+var storeSchemes = []string{"s3", "s3a", "gs", "abfs", "abfss", "wasb", "wasbs"}
 
 // ResolveWith is [Resolve] under a session's settings, which say how to reach object stores. It makes no request.
 func ResolveWith(conf map[string]string, location string) (FS, string, error) {

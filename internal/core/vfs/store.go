@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"strings"
 	"sync"
 	"time"
 )
@@ -41,7 +42,10 @@ func IsStore(fsys FS) bool {
 }
 
 // Same reports whether a path means the same file in two file systems.
-func Same(a, b FS) bool { return a == b || IsStore(a) && IsStore(b) && a.URL("/") == b.URL("/") }
+func Same(a, b FS) bool {
+	root := func(store FS) string { return strings.Replace(store.URL("/"), "s3a:", "s3:", 1) }
+	return a == b || IsStore(a) && IsStore(b) && root(a) == root(b)
+}
 
 // FencedError says that a newer writer has taken a folder of an object store.
 type FencedError struct {
