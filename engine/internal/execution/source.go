@@ -106,6 +106,15 @@ func (s *stream) lag() []reporter.Lag {
 		if known.Age != nil {
 			lag.Seconds = reporter.Known(known.Age.Seconds())
 		}
+		if known.Earliest != nil {
+			lag.Earliest = reporter.Known(*known.Earliest)
+		}
+		if known.Next != nil {
+			lag.Next = reporter.Known(*known.Next)
+		}
+		if known.Retention != nil {
+			lag.RetentionSeconds = reporter.Known(known.Retention.Seconds())
+		}
 		lags = append(lags, lag)
 	}
 	return lags
