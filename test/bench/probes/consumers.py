@@ -46,7 +46,7 @@ def scraper(log: Path, received: Counter[str]) -> Iterator[None]:
     done = threading.Event()
 
     def scrape() -> None:
-        while not (port := _port(log)):
+        while not (port := port_in(log)):
             if done.wait(0.01):
                 return
         with closing(HTTPConnection("127.0.0.1", port, timeout=10)) as connection:
@@ -69,6 +69,7 @@ def scraper(log: Path, received: Counter[str]) -> Iterator[None]:
         thread.join()
 
 
-def _port(log: Path) -> int | None:
+def port_in(log: Path) -> int | None:
+    """Returns the port that a runner's JSON log says it listens on."""
     match = re.search(rb'"url":"http://127\.0\.0\.1:(\d+)[/"]', log.read_bytes() if log.exists() else b"")
     return int(match[1]) if match else None

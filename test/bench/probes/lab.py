@@ -65,13 +65,13 @@ class Lab:
         return usage
 
     @contextmanager
-    def start(self, folder: Path, flags: tuple[str, ...] = PLAIN_FLAGS) -> Iterator[LiveRun]:
+    def start(self, folder: Path, flags: tuple[str, ...] = PLAIN_FLAGS, variables: Mapping[str, str] | None = None) -> Iterator[LiveRun]:
         """Runs a staged pipeline with its own triggers until the block ends. It must then stop cleanly."""
         os.sync()
         (folder / PROGRESS_LOG).touch()
         with (folder / LOG).open("wb") as log:
             command = [str(self.runner), "run", "pipeline.yaml", *flags]
-            child = subprocess.Popen(command, cwd=folder, env=_environment(None), stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+            child = subprocess.Popen(command, cwd=folder, env=_environment(variables), stdin=subprocess.DEVNULL, stdout=log, stderr=log)
         try:
             yield LiveRun(child, folder, time.monotonic() + self.timeout)
             child.terminate()
