@@ -142,7 +142,7 @@ func (e *Execution) terminate(err error, started bool) error {
 	e.lagging = nil
 	e.mu.Unlock()
 
-	if closeErr := e.closeConnectors(); err == nil {
+	if closeErr := apart(e.closeConnectors); err == nil {
 		err = closeErr
 	} else if closeErr != nil {
 		e.logger.Warn("closing the failed query failed too", "error", e.redacted(closeErr))

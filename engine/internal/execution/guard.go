@@ -16,6 +16,17 @@ func (e *Execution) guard(what string, call func() error) (err error) {
 	return call()
 }
 
+// apart runs call on a goroutine of its own, so that even runtime.Goexit lets the caller go on.
+func apart(call func() error) error {
+	ended := make(chan error)
+	go func() {
+		err := errGoexit
+		defer func() { ended <- err }()
+		err = call()
+	}()
+	return <-ended
+}
+
 // redactedError has the text of its cause, less the secrets.
 type redactedError struct {
 	text  string

@@ -68,6 +68,8 @@ type stage struct {
 	settle func(w *worker, err error) error
 }
 
+var errGoexit = errors.New("a function, source, sink or processor called runtime.Goexit")
+
 // runStage returns the error of the first task that failed.
 func (f *Flow) runStage(ctx context.Context, batchID int64, st stage) error {
 	f.stages++
@@ -78,25 +80,33 @@ func (f *Flow) runStage(ctx context.Context, batchID int64, st stage) error {
 	var mu sync.Mutex
 	var failure error
 	failed := st.tasks
+	fail := func(task int, err error) {
+		next.Store(int64(st.tasks))
+		for s := st.origin.parent; s != nil; s = s.parent {
+			s.turns.Fail(task)
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		if task < failed && !errors.Is(err, operator.ErrAborted) {
+			failed, failure = task, err
+		}
+	}
 	work := func(w *worker) {
-		for task := int(next.Add(1)) - 1; task < st.tasks; task = int(next.Add(1)) - 1 {
+		task := int(next.Add(1)) - 1
+		defer func() {
+			if task < st.tasks {
+				fail(task, errGoexit)
+			}
+		}()
+		for ; task < st.tasks; task = int(next.Add(1)) - 1 {
 			w.ctx, w.Task, w.Runtime.Task = ctx, task, taskSeed(uint64(batchID), f.stages, uint64(task))
-			err := st.runTask(w)
-			if err == nil {
-				continue
+			if err := st.runTask(w); err != nil {
+				fail(task, err)
 			}
-			next.Store(int64(st.tasks))
-			for s := st.origin.parent; s != nil; s = s.parent {
-				s.turns.Fail(task)
-			}
-			mu.Lock()
-			if task < failed && !errors.Is(err, operator.ErrAborted) {
-				failed, failure = task, err
-			}
-			mu.Unlock()
 		}
 	}
 	var helpers sync.WaitGroup
+	defer helpers.Wait() // even if this goroutine is the one that exits
 	for i := 1; st.parallel && i < min(len(f.workers), st.tasks); i++ {
 		helpers.Go(func() { work(f.workers[i]) })
 	}
