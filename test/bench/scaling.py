@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Measures how the runner's cost grows with cores, input, state, age, idle queries and telemetry."""
+"""Measures how the runner's cost grows with cores, input, state, age, idle queries and telemetry, and that it stays flat."""
 
 from __future__ import annotations
 
@@ -12,11 +12,11 @@ from pathlib import Path
 
 import dataset
 from peer import CORES
-from probes import age, cores, growth, idle, state, telemetry
+from probes import age, cores, growth, idle, soak, state, telemetry
 from probes.lab import Lab
 from process import RunFailed
 
-PROBES = {"cores": cores, "growth": growth, "state": state, "age": age, "idle": idle, "telemetry": telemetry}
+PROBES = {"cores": cores, "growth": growth, "state": state, "age": age, "soak": soak, "idle": idle, "telemetry": telemetry}
 
 
 def parse_arguments() -> argparse.Namespace:

@@ -70,12 +70,12 @@ func loadStart(ctx context.Context, location string, nowMs int64) (int64, error)
 		return 0, err
 	}
 	file := path.Join(dir, "0")
-	content, err := vfs.ReadFile(fsys, file)
+	content, err := checkpoint.ReadPlain(fsys, file)
 	if errors.Is(err, fs.ErrNotExist) {
 		if err := errors.Join(fsys.MkdirAll(dir), vfs.RemoveTemporary(fsys, dir)); err != nil {
 			return 0, err
 		}
-		return nowMs, vfs.WriteFile(fsys, file, fmt.Appendf(nil, "v1\n%d", nowMs))
+		return nowMs, checkpoint.WritePlain(fsys, file, fmt.Appendf(nil, "v1\n%d", nowMs))
 	}
 	if err != nil {
 		return 0, err

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -48,8 +47,7 @@ func newMicroBatch(e *Execution, reported func(reporter.Report)) *microBatch {
 		e.logger.Warn("the checkpoint fixes this setting, so the session's value is not used", "key", sparkconf.WatermarkPolicyKey, "value", policy)
 	}
 	m.conf = map[string]string{sparkconf.WatermarkPolicyKey: policy}
-	recordSourceOrder(m.conf, e.Sources)
-	m.conf[checkpoint.StatefulOperatorsKey] = strconv.Itoa(e.Flow.StatefulOperators())
+	e.describeQuery(m.conf)
 	m.watermarks = newWatermarkTracker(policy == "max", j.watermarkMs, e.Flow.IdleTimeoutsMs(), j.watermarkInputs)
 	return m
 }
@@ -142,10 +140,11 @@ func (m *microBatch) fix(batchID int64, entry checkpoint.Offsets) error {
 }
 
 // needsNoDataBatch reports whether state has work to do although no source has new rows.
-// As in Spark, a watermark that moved before this run calls for none; a timer that is due does.
+// As in Spark, a watermark that moved before this run calls for none, unless the run that
+// moved it was cut short of that batch. A timer that is due does.
 func (m *microBatch) needsNoDataBatch(nowMs int64) bool {
 	last := m.journal.watermarkMs
-	if m.hasRun {
+	if m.hasRun || m.journal.followsWatermark() {
 		last = m.committed.BatchWatermarkMs
 	}
 	return m.Settings.NoDataBatches && m.Flow.NeedsBatch(last, m.watermarks.globalMs, nowMs)
