@@ -183,7 +183,7 @@ func (r *columnReader) addDatetime(out *vector.Vector, text []byte) (ok bool) {
 	case string(text) == "infinity":
 		text, zone = []byte("9999-12-31 23:59:59.999"), time.UTC
 	case string(text) == "-infinity":
-		text, zone = []byte("0001-01-01 00:00:00"), time.UTC
+		text, zone = []byte("0001-01-03 00:00:00"), time.UTC // as Spark has it
 	case r.kind == "time" || r.kind == "timetz":
 		if rest, endsDay := bytes.CutPrefix(text, []byte("24")); endsDay {
 			text = append([]byte("1970-01-02 00"), rest...)
