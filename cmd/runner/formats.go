@@ -10,6 +10,7 @@ import (
 	"github.com/sparkline/sparkline/engine/connector/memory"
 	"github.com/sparkline/sparkline/engine/connector/noop"
 	"github.com/sparkline/sparkline/engine/connector/parquet"
+	"github.com/sparkline/sparkline/engine/connector/postgres"
 	"github.com/sparkline/sparkline/engine/connector/rate"
 	"github.com/sparkline/sparkline/engine/connector/socket"
 )
@@ -17,5 +18,5 @@ import (
 // formats returns the connectors that a pipeline file can name.
 func formats(stdout io.Writer) []connector.Format {
 	sinks := []connector.Format{console.FormatTo(stdout), new(memory.Tables).Format(), noop.Format()}
-	return slices.Concat(file.Formats(), []connector.Format{parquet.Format(), socket.Format()}, rate.Formats(), sinks)
+	return slices.Concat(file.Formats(), []connector.Format{parquet.Format(), socket.Format()}, rate.Formats(), postgres.Formats(), sinks)
 }
