@@ -49,14 +49,11 @@ The first SIGINT or SIGTERM stops them after the batch in flight; a second exits
 Exit status: 0 done or stopped, 1 a query failed while running, 2 refused before any started.`,
 		Args: onePipeline,
 		RunE: func(command *cobra.Command, args []string) error {
-			workload, err := runner.Load(args[0], settings.Env)
-			if err != nil {
-				return err
-			}
-			return runner.Run(command.Context(), *settings, workload)
+			return runner.RunFile(command.Context(), *settings, args[0])
 		},
 	}
 	addPipelineFlags(command, settings)
+	addLifetimeFlags(command, settings)
 	addRunFlags(command, settings)
 	return command
 }
@@ -85,7 +82,9 @@ func validateCommand(settings *runner.Settings) *cobra.Command {
 		Use:   "validate PIPELINE",
 		Short: "Check a pipeline's file, queries and checkpoints, and start nothing",
 		Args:  onePipeline,
-		RunE:  func(_ *cobra.Command, args []string) error { return runner.Validate(*settings, args[0], asJSON) },
+		RunE: func(command *cobra.Command, args []string) error {
+			return runner.Validate(command.Context(), *settings, args[0], asJSON)
+		},
 	}
 	command.Flags().BoolVar(&asJSON, "json", false, "print each query's columns as a line of JSON")
 	addPipelineFlags(command, settings)
@@ -97,7 +96,9 @@ func explainCommand(settings *runner.Settings) *cobra.Command {
 		Use:   "explain PIPELINE",
 		Short: "Print each query's plan, and what bounds its state",
 		Args:  onePipeline,
-		RunE:  func(_ *cobra.Command, args []string) error { return runner.Explain(*settings, args[0]) },
+		RunE: func(command *cobra.Command, args []string) error {
+			return runner.Explain(command.Context(), *settings, args[0])
+		},
 	}
 	addPipelineFlags(command, settings)
 	return command

@@ -56,14 +56,14 @@ func TestCommandsThatStartNothing(t *testing.T) {
 		}
 	}
 	for want, args := range map[string][]string{
-		"Spark Connect is not supported": {"run", path, "--engine", "sc://127.0.0.1:1"},
-		"Did you mean `--trigger`?":      {"run", path, "--triger", "available-now"},
-		"`available-now`":                {"run", path, "--trigger", "once"},
-		"one pipeline file":              {"validate"},
-		"cannot be read":                 {"run", path + ".absent"},
-		"--progress-log":                 {"run", path, "--progress-log", path + "/below/a/file"},
-		"Give --listen another":          {"run", path, "--listen", "127.0.0.1:99999"},
-		"validate":                       {"valdate", path},
+		"no valid host and port":    {"run", path, "--engine", "sc://"},
+		"Did you mean `--trigger`?": {"run", path, "--triger", "available-now"},
+		"`available-now`":           {"run", path, "--trigger", "once"},
+		"one pipeline file":         {"validate"},
+		"cannot be read":            {"run", path + ".absent"},
+		"--progress-log":            {"run", path, "--progress-log", path + "/below/a/file"},
+		"Give --listen another":     {"run", path, "--listen", "127.0.0.1:99999"},
+		"validate":                  {"valdate", path},
 	} {
 		invoke(t, args...).expect(t, 2, want)
 	}

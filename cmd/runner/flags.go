@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/sparkline/sparkline/internal/app/connect"
 	"github.com/sparkline/sparkline/internal/app/runner"
 	"github.com/sparkline/sparkline/internal/core/sqlerr"
 )
@@ -26,16 +28,31 @@ func addPipelineFlags(command *cobra.Command, settings *runner.Settings) {
 	command.Flags().Var(&choice{words: []string{"available-now"}, apply: func(string) { settings.AvailableNow = true }},
 		"trigger", "replace every query's trigger: process what is there, then exit")
 	// The value is never echoed: a connection string may hold a token.
-	engine := command.Flags().String("engine", "embedded", "where the queries run; only embedded is supported")
-	command.PreRunE = func(*cobra.Command, []string) error {
-		switch {
-		case strings.HasPrefix(*engine, "sc://"):
-			return errors.New("--engine sc://…: running on a Spark cluster through Spark Connect is not supported. Leave the flag out to use the embedded engine")
-		case *engine != "embedded":
-			return errors.New("--engine must be `embedded`")
+	engine := command.Flags().String("engine", "embedded", "where the queries run: embedded, or a Spark Connect server as sc://HOST:PORT")
+	command.PreRunE = func(*cobra.Command, []string) (err error) {
+		if *engine == "embedded" {
+			return nil
+		} else if !strings.HasPrefix(*engine, connect.Scheme) {
+			return errors.New("--engine must be `embedded` or sc://HOST:PORT")
+		}
+		if settings.Spark, err = connect.ParseAddress(*engine, settings.Env); err != nil {
+			return fmt.Errorf("--engine: %w", err)
 		}
 		return nil
 	}
+}
+
+// addLifetimeFlags adds the flags that say how a pipeline's process begins and ends.
+func addLifetimeFlags(command *cobra.Command, settings *runner.Settings) {
+	flags := command.Flags()
+	flags.BoolVar(&settings.WaitForLock, "wait-for-lock", false, "stand by while another process holds a checkpoint, and take over when it stops")
+	flags.BoolVar(&settings.Detach, "detach", false, "at a signal, exit and leave the queries running on Spark")
+	flags.Func("shutdown-timeout", "at a stop, interrupt a batch that has not ended after this `time`, such as 25s (default none)", func(text string) (err error) {
+		if settings.ShutdownTimeout, err = time.ParseDuration(text); err != nil || settings.ShutdownTimeout < 0 {
+			return errors.New("write a time such as 25s or 2m, or 0 for no bound")
+		}
+		return nil
+	})
 }
 
 // addRunFlags adds the flags of any command that calls runner.Run.

@@ -54,7 +54,7 @@ func (d *decoder) pipeline(root *yaml.Node) {
 }
 
 // pathKeys are the options and settings, in lower case, whose values are locations.
-var pathKeys = []string{"path", "basepath", "checkpointlocation", "sourcearchivedir", "spark.sql.streaming.checkpointlocation"}
+var pathKeys = []string{"path", "basepath", "checkpointlocation", "sourcearchivedir", "sslrootcert", "sslcert", "sslkey", "spark.sql.streaming.checkpointlocation"}
 
 func (d *decoder) options(node *yaml.Node, what string) Options {
 	var options Options
@@ -82,7 +82,7 @@ var urlScheme = regexp.MustCompile(`^(file:|[A-Za-z][A-Za-z0-9+.-]+:/)`)
 // location resolves a relative path against the pipeline file's folder.
 func (d *decoder) location(path Text) Text {
 	if path.Value != "" && !filepath.IsAbs(path.Value) && !urlScheme.MatchString(path.Value) {
-		path.Value, path.expanded = filepath.Join(d.file.Dir, path.Value), true
+		path.Value, path.Relative, path.expanded = filepath.Join(d.file.Dir, path.Value), true, true
 	}
 	return path
 }

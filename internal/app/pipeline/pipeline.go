@@ -32,6 +32,8 @@ type Position struct{ Line, Column int }
 type Text struct {
 	Value string
 	Position
+	// Relative marks a path that was written without a root, and now starts at the file's folder.
+	Relative bool
 	// expanded marks a value that differs from what was written.
 	expanded bool
 }
@@ -144,6 +146,9 @@ type Trigger struct {
 	Kind     TriggerKind
 	Interval time.Duration
 }
+
+// Bounded reports whether the trigger ends its query.
+func (t Trigger) Bounded() bool { return t.Kind == AvailableNow || t.Kind == Once }
 
 // Sink is a query's output.
 type Sink struct {

@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/sparkline/sparkline/engine"
+	"github.com/sparkline/sparkline/internal/app/server"
 	"github.com/sparkline/sparkline/reporter"
 )
 
@@ -35,7 +35,7 @@ func (b *progressBar) TriggerFinished(_ *reporter.Query, t reporter.Trigger) {
 }
 
 // show draws the bar until the returned function is called.
-func (b *progressBar) show(queries func() []*engine.StreamingQuery) (hide func()) {
+func (b *progressBar) show(queries func() []server.Query) (hide func()) {
 	started, hidden := time.Now(), make(chan struct{})
 	var drawing sync.WaitGroup
 	drawing.Go(func() {

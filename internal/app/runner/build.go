@@ -1,12 +1,12 @@
 package runner
 
 import (
+	"context"
 	"errors"
 
 	"github.com/sparkline/sparkline/engine"
 	"github.com/sparkline/sparkline/internal/app/pipeline"
 	"github.com/sparkline/sparkline/internal/core/datetime"
-	"github.com/sparkline/sparkline/internal/core/sparkconf"
 )
 
 // builder turns a pipeline file into DataFrames. It analyses after each step, so that a fault has that step's place.
@@ -17,13 +17,27 @@ type builder struct {
 	results []*engine.DataFrame
 }
 
-// Load reads a pipeline file. The errors of its workload have their places in the file.
+// Load reads a pipeline file for the embedded engine. The errors of its workload have their places in the file.
 func Load(path string, env pipeline.Environment) (Workload, error) {
 	file, err := pipeline.Load(path, env)
 	if err != nil {
 		return Workload{}, err
 	}
 	return (&builder{file: file}).workload(), nil
+}
+
+// RunFile runs a pipeline file on the engine that the settings name, as Run does a workload. Errors have their places in the file.
+func RunFile(ctx context.Context, settings Settings, path string) error {
+	file, err := pipeline.Load(path, settings.Env)
+	switch {
+	case err != nil:
+		return err
+	case settings.Spark != nil:
+		return runOnSpark(ctx, settings, file)
+	case settings.Detach:
+		return errors.New("--detach leaves queries running on a cluster, and embedded ones end with the process. Add --engine sc://HOST:PORT, or leave it out")
+	}
+	return Run(ctx, settings, (&builder{file: file}).workload())
 }
 
 func (b *builder) workload() Workload {
@@ -173,15 +187,12 @@ func (b *builder) job(query pipeline.Query) (Job, error) {
 		})
 	}
 
-	_, hasRoot := b.file.Conf.Find(sparkconf.CheckpointLocationKey)
-	if durable := query.CheckpointLocation.Given() || hasRoot && query.Name.Value != ""; !durable && query.OnFailure.Action == pipeline.Restart {
-		return Job{}, b.file.Errorf(query.Position, "A query that restarts on failure needs a checkpoint to go on from, or it would read all its input again. "+
-			"Give it a `checkpointLocation`, or a `name` and the setting %s.", sparkconf.CheckpointLocationKey)
+	if err := b.file.CheckRestart(query); err != nil {
+		return Job{}, err
 	}
 	return Job{
-		Writer: writer, OnFailure: query.OnFailure,
-		Bounded: query.Trigger.Kind == pipeline.AvailableNow || query.Trigger.Kind == pipeline.Once,
-		Locate:  func(err error) error { return b.locateInQuery(err, query, writer) },
+		Writer: writer, OnFailure: query.OnFailure, Bounded: query.Trigger.Bounded(),
+		Locate: func(err error) error { return b.locateInQuery(err, query, writer) },
 	}, nil
 }
 

@@ -2,74 +2,89 @@ package runner
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
 	"strings"
 
-	"github.com/sparkline/sparkline/engine/data"
+	"github.com/sparkline/sparkline/internal/app/connect"
 	"github.com/sparkline/sparkline/internal/app/pipeline"
 )
 
+// findings is what validation learns of one query.
+type findings struct {
+	columns []connect.Column
+	plan    func() (string, error)
+}
+
 // inspect validates a pipeline file, and starts and writes nothing.
-func inspect(settings Settings, path string) (*builder, []Job, error) {
+func inspect(ctx context.Context, settings Settings, path string) (*pipeline.File, []findings, error) {
 	file, err := pipeline.Load(path, settings.Env)
 	if err != nil {
 		return nil, nil, err
 	}
+	if settings.Spark != nil {
+		found, err := inspectOnSpark(ctx, settings, file)
+		return file, found, err
+	}
 	b := &builder{file: file}
 	jobs, err := prepare(settings, b.workload(), newLogger(settings.Stderr, settings, file.Redact))
-	return b, jobs, err
+	if err != nil {
+		return nil, nil, err
+	}
+	found := make([]findings, len(jobs))
+	for i, job := range jobs {
+		schema, err := b.results[i].Schema()
+		if err != nil {
+			return nil, nil, err
+		}
+		for _, field := range schema {
+			found[i].columns = append(found[i].columns, connect.Column{Name: field.Name, Type: field.Type.String()})
+		}
+		found[i].plan = func() (string, error) {
+			plan, err := job.Writer.Explain()
+			return plan, job.locate(err)
+		}
+	}
+	return file, found, nil
 }
 
-func (b *builder) label(query int) string {
-	return cmp.Or(b.file.Queries[query].Name.Value, fmt.Sprintf("the query at line %d", b.file.Queries[query].Line))
+func (b *builder) label(query int) string { return labelOf(b.file.Queries[query]) }
+
+func labelOf(query pipeline.Query) string {
+	return cmp.Or(query.Name.Value, fmt.Sprintf("the query at line %d", query.Line))
 }
 
 // Validate checks a pipeline file, its queries and their checkpoints, and prints each query's columns.
-func Validate(settings Settings, path string, asJSON bool) error {
-	b, _, err := inspect(settings, path)
-	if err != nil {
-		return err
-	}
-	for i, result := range b.results {
-		schema, err := result.Schema()
-		if err == nil && asJSON {
-			err = printColumnsJSON(settings.Stdout, b.file.Queries[i].Name.Value, schema)
-		} else if err == nil {
-			err = printColumns(settings.Stdout, b.label(i), schema)
-		}
-		if err != nil {
-			return err
+func Validate(ctx context.Context, settings Settings, path string, asJSON bool) error {
+	file, found, err := inspect(ctx, settings, path)
+	for i := 0; i < len(found) && err == nil; i++ {
+		if asJSON {
+			err = printColumnsJSON(settings.Stdout, file.Queries[i].Name.Value, found[i].columns)
+		} else {
+			err = printColumns(settings.Stdout, labelOf(file.Queries[i]), found[i].columns)
 		}
 	}
-	return nil
-}
-
-func printColumns(out io.Writer, label string, schema data.Schema) error {
-	columns := make([]string, len(schema))
-	for i, field := range schema {
-		columns[i] = field.Name + " " + field.Type.String()
-	}
-	_, err := fmt.Fprintf(out, "%s is valid: %s\n", label, strings.Join(columns, ", "))
 	return err
 }
 
-func printColumnsJSON(out io.Writer, name string, schema data.Schema) error {
-	type column struct {
-		Name string `json:"name"`
-		Type string `json:"type"`
+func printColumns(out io.Writer, label string, columns []connect.Column) error {
+	texts := make([]string, len(columns))
+	for i, column := range columns {
+		texts[i] = column.Name + " " + column.Type
 	}
-	var line struct {
-		Query   *string  `json:"query"`
-		Columns []column `json:"columns"`
-	}
+	_, err := fmt.Fprintf(out, "%s is valid: %s\n", label, strings.Join(texts, ", "))
+	return err
+}
+
+func printColumnsJSON(out io.Writer, name string, columns []connect.Column) error {
+	line := struct {
+		Query   *string          `json:"query"`
+		Columns []connect.Column `json:"columns"`
+	}{Columns: append([]connect.Column{}, columns...)}
 	if name != "" {
 		line.Query = &name
-	}
-	line.Columns = make([]column, len(schema))
-	for i, field := range schema {
-		line.Columns[i] = column{field.Name, field.Type.String()}
 	}
 	encoder := json.NewEncoder(out)
 	encoder.SetEscapeHTML(false)
@@ -77,18 +92,18 @@ func printColumnsJSON(out io.Writer, name string, schema data.Schema) error {
 }
 
 // Explain validates a pipeline file and prints each query's plan.
-func Explain(settings Settings, path string) error {
-	b, jobs, err := inspect(settings, path)
+func Explain(ctx context.Context, settings Settings, path string) error {
+	file, found, err := inspect(ctx, settings, path)
 	if err != nil {
 		return err
 	}
-	sections := make([]string, len(jobs))
-	for i, job := range jobs {
-		plan, err := job.Writer.Explain()
+	sections := make([]string, len(found))
+	for i := range found {
+		plan, err := found[i].plan()
 		if err != nil {
-			return job.locate(err)
+			return err
 		}
-		sections[i] = fmt.Sprintf("== %s ==\n%s\n", b.label(i), strings.TrimRight(plan, "\n"))
+		sections[i] = fmt.Sprintf("== %s ==\n%s\n", labelOf(file.Queries[i]), strings.TrimRight(plan, "\n"))
 	}
 	_, err = io.WriteString(settings.Stdout, strings.Join(sections, "\n"))
 	return err

@@ -7,9 +7,11 @@ import (
 	"errors"
 	"io"
 	"log/slog"
+	"time"
 
 	"github.com/sparkline/sparkline/engine"
 	"github.com/sparkline/sparkline/engine/connector"
+	"github.com/sparkline/sparkline/internal/app/connect"
 	"github.com/sparkline/sparkline/internal/app/pipeline"
 	"github.com/sparkline/sparkline/internal/app/server"
 	"github.com/sparkline/sparkline/internal/core/sparkconf"
@@ -30,6 +32,14 @@ type Settings struct {
 	LogLevel slog.Level
 	// AvailableNow replaces every query's trigger.
 	AvailableNow bool
+	// Spark is the cluster that runs a pipeline file, or nil for the embedded engine.
+	Spark *connect.Address
+	// Detach leaves the queries running on the cluster when the process is told to stop.
+	Detach bool
+	// WaitForLock stands by while another process holds a checkpoint or a sink's folder.
+	WaitForLock bool
+	// ShutdownTimeout bounds the wait for the batches in flight at a stop. 0 is no bound.
+	ShutdownTimeout time.Duration
 	// ProgressLog is a file that gets a line for each batch, or empty.
 	ProgressLog string
 
@@ -100,13 +110,22 @@ func Run(ctx context.Context, settings Settings, workload Workload) (err error) 
 	if err != nil {
 		return err
 	}
+	tasks := make([]task, len(jobs))
+	for i, job := range jobs {
+		tasks[i] = job.task()
+	}
+	return supervise(ctx, monitor, bar, tasks)
+}
 
-	supervisor := newSupervisor(jobs, monitor.Logger)
+// supervise serves the tasks' telemetry while it runs them.
+func supervise(ctx context.Context, monitor *Monitor, bar *progressBar, tasks []task) error {
+	settings := monitor.settings
+	supervisor := newSupervisor(tasks, settings, monitor.Logger)
 	if err := monitor.Serve(supervisor.served, supervisor.ready); err != nil {
 		return err
 	}
 	if monitor.screen.terminal && !settings.JSONLogs && supervisor.bounded() {
-		defer bar.show(supervisor.queries)()
+		defer bar.show(supervisor.served)()
 	}
 	return supervisor.run(ctx)
 }

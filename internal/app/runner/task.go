@@ -1,0 +1,46 @@
+package runner
+
+import (
+	"context"
+
+	"github.com/sparkline/sparkline/engine"
+	"github.com/sparkline/sparkline/internal/app/pipeline"
+	"github.com/sparkline/sparkline/internal/app/server"
+)
+
+// task is a query on either engine.
+type task struct {
+	// start returns errors as they are. The end of its context does not stop the query.
+	start     func(context.Context) (run, error)
+	locate    func(error) error
+	onFailure pipeline.FailurePolicy
+	bounded   bool
+}
+
+// run is one run of a task. Its methods are as those of engine.StreamingQuery.
+type run interface {
+	server.Query
+	AwaitTermination(context.Context) error
+	StopAfterBatch(context.Context) error
+	Stop(context.Context) error
+	Exception() error
+	// Ready reports whether the query has recovered and has not failed.
+	Ready() bool
+	// withdraw undoes the start.
+	withdraw(context.Context) error
+}
+
+func (j Job) task() task {
+	return task{locate: j.locate, onFailure: j.OnFailure, bounded: j.Bounded, start: func(ctx context.Context) (run, error) {
+		// The end of ctx must not interrupt the batch in flight.
+		query, err := j.Writer.Start(context.WithoutCancel(ctx))
+		return embeddedRun{query}, err
+	}}
+}
+
+type embeddedRun struct{ *engine.StreamingQuery }
+
+// Ready needs no look at recovery, which is over when Start returns.
+func (r embeddedRun) Ready() bool { return r.Exception() == nil }
+
+func (r embeddedRun) withdraw(ctx context.Context) error { return r.Stop(ctx) }
