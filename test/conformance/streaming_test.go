@@ -42,11 +42,19 @@ type outcome struct {
 }
 
 func TestStreamingCases(t *testing.T) {
+	runCases(t, func(pipeline json.RawMessage, _ int) json.RawMessage { return pipeline })
+}
+
+// runCases runs the cases in some folders, or else all, with each run's pipeline as adapt makes it.
+func runCases(t *testing.T, adapt func(pipeline json.RawMessage, run int) json.RawMessage, folders ...string) {
 	paths, err := filepath.Glob(filepath.Join("streaming", "*", "*.json"))
 	if err != nil || len(paths) == 0 {
 		t.Fatalf("no cases: %v", err)
 	}
 	for _, path := range paths {
+		if len(folders) > 0 && !slices.Contains(folders, filepath.Base(filepath.Dir(path))) {
+			continue
+		}
 		t.Run(strings.TrimSuffix(strings.TrimPrefix(filepath.ToSlash(path), "streaming/"), ".json"), func(t *testing.T) {
 			t.Parallel()
 			text, err := os.ReadFile(path)
@@ -62,7 +70,7 @@ func TestStreamingCases(t *testing.T) {
 				if step.stage(t, dir, &modified); step.Pipeline != nil {
 					pipeline = step.Pipeline
 				}
-				query, got := runPipeline(t, dir, pipeline)
+				query, got := runPipeline(t, dir, adapt(pipeline, i))
 				if err := c.judge(c.Expected[i], query, got); err != nil {
 					t.Fatalf("run %d: %v\n%s", i+1, err, got.stderr)
 				}

@@ -97,6 +97,7 @@ func (e *Execution) openFlow(ctx context.Context) error {
 	return e.Flow.Open(ctx, dataflow.Resources{
 		State:               e.Checkpoint.state(e.journal),
 		MinVersionsToRetain: e.Settings.MinBatchesToRetain, MinDeltasForSnapshot: e.Settings.MinDeltasForSnapshot,
+		Store:     e.Settings.StateStore,
 		Tables:    tables,
 		QuerySeed: binary.BigEndian.Uint64(e.ID[:8]) ^ binary.BigEndian.Uint64(e.ID[8:]),
 		Now:       e.Clock.Now,

@@ -12,6 +12,7 @@ import (
 	"github.com/sparkline/sparkline/internal/core/chunkio"
 	"github.com/sparkline/sparkline/internal/core/expr"
 	"github.com/sparkline/sparkline/internal/core/function/builtin"
+	"github.com/sparkline/sparkline/internal/core/sparkconf"
 	"github.com/sparkline/sparkline/internal/core/vfs"
 	"github.com/sparkline/sparkline/reporter"
 )
@@ -63,6 +64,7 @@ type Resources struct {
 	State StateLocation
 	// MinVersionsToRetain and MinDeltasForSnapshot are Spark's minBatchesToRetain and stateStore.minDeltasForSnapshot.
 	MinVersionsToRetain, MinDeltasForSnapshot int
+	Store                                     sparkconf.StateStore
 	Tables                                    map[*ast.Input]Table
 	// QuerySeed derives from the query's id, so that random values repeat in a replay.
 	QuerySeed uint64

@@ -30,14 +30,35 @@ func (f *Flow) Open(ctx context.Context, r Resources) (err error) {
 	if err := f.loadStatic(ctx); err != nil {
 		return err
 	}
+	// Nothing is written until every operator has loaded, so that a damaged checkpoint stays as it was.
+	if err := f.loadState(ctx); err != nil {
+		return err
+	}
 	if err := f.recordOperators(r.State); err != nil {
+		return err
+	}
+	for _, s := range f.stateful {
+		if err := s.log.Tidy(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (f *Flow) loadState(ctx context.Context) error {
+	if len(f.stateful) == 0 {
+		return nil
+	}
+	r := f.resources
+	storage, err := state.StorageFor(r.Store, len(f.stateful))
+	if err != nil {
 		return err
 	}
 	for id, s := range f.stateful {
 		op := s.op.(operator.Stateful)
 		_, tables := op.Schema()
-		s.log, err = state.Open(ctx, state.Config{
-			FS: r.State.FS, Dir: path.Join(r.State.Dir, strconv.Itoa(id)), Version: r.State.Version, Tables: tables,
+		s.log, err = state.Load(ctx, state.Config{
+			FS: r.State.FS, Dir: path.Join(r.State.Dir, strconv.Itoa(id)), Version: r.State.Version, Tables: tables, Storage: storage,
 			MinVersionsToRetain: r.MinVersionsToRetain, MinDeltasForSnapshot: r.MinDeltasForSnapshot, Workers: f.options.Workers, Logger: r.Logger,
 		})
 		if err != nil {

@@ -55,8 +55,8 @@ func (l *foldLayout) newAccumulators() []aggregate.Accumulator {
 // largeState is the encoded size from which a group's accumulators stay decoded until the batch ends.
 const largeState = 1 << 10
 
-// openGroups holds the decoded accumulators of one store's large groups.
-type openGroups map[state.Slot][]aggregate.Accumulator
+// openGroups holds the decoded accumulators of one store's large groups, by key.
+type openGroups map[string][]aggregate.Accumulator
 
 // folder is one worker's means to update and read aggregates.
 type folder struct {
@@ -65,6 +65,7 @@ type folder struct {
 	args       [][]*vector.Vector
 	filters    []*vector.Vector
 
+	cursor         state.Cursor
 	spare          []aggregate.Accumulator
 	states, chosen [][]byte
 	rows           []int32
@@ -150,7 +151,7 @@ func (f *folder) update(store state.Store, open *openGroups, slots []state.Slot,
 // updateUnpacked adds rows, given as slot and row, to the accumulators of their one group.
 func (f *folder) updateUnpacked(store state.Store, open *openGroups, run []uint64) error {
 	slot := state.Slot(run[0] >> 32)
-	accumulators, isOpen := (*open)[slot]
+	accumulators, isOpen := (*open)[string(store.Key(slot))]
 	if !isOpen {
 		accumulators = f.spare
 		if err := f.load(accumulators, store.Value(slot)); err != nil {
@@ -176,15 +177,15 @@ func (f *folder) updateUnpacked(store state.Store, open *openGroups, run []uint6
 	if *open == nil {
 		*open = openGroups{}
 	}
-	(*open)[slot], f.spare = accumulators, f.newAccumulators()
+	(*open)[string(store.Key(slot))], f.spare = accumulators, f.newAccumulators()
 	return nil
 }
 
 // settle writes the open groups back.
 func (f *folder) settle(store state.Store, open *openGroups) {
-	for _, slot := range slices.Sorted(maps.Keys(*open)) {
-		f.encoded = f.encode(f.encoded[:0], (*open)[slot])
-		store.SetValue(slot, f.width, f.encoded)
+	for _, key := range slices.Sorted(maps.Keys(*open)) {
+		f.encoded = f.encode(f.encoded[:0], (*open)[key])
+		store.SetValue(f.cursor.Find(store, []byte(key)), f.width, f.encoded)
 	}
 	*open = nil
 }

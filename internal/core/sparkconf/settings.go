@@ -40,6 +40,7 @@ type Settings struct {
 	ForceDeleteTempCheckpoint bool
 	MinBatchesToRetain        int
 	MinDeltasForSnapshot      int
+	StateStore                StateStore
 
 	UnsupportedOperationCheck bool
 	CheckCorrectness          bool
@@ -77,6 +78,7 @@ func Parse(values map[string]string) (*Settings, error) {
 		ForceDeleteTempCheckpoint: r.flag(streaming+"forceDeleteTempCheckpointLocation", false),
 		MinBatchesToRetain:        r.count(streaming+"minBatchesToRetain", 100),
 		MinDeltasForSnapshot:      r.count(streaming+"stateStore.minDeltasForSnapshot", 10),
+		StateStore:                r.stateStore(),
 
 		UnsupportedOperationCheck: r.flag(streaming+"unsupportedOperationCheck", true),
 		CheckCorrectness:          r.flag(streaming+"statefulOperator.checkCorrectness.enabled", true),

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
+	"io/fs"
 	"slices"
 	"sync"
 
@@ -21,6 +22,7 @@ const (
 
 	frameHead  = 8 // the payload's length and its CRC-32C
 	frameLimit = 256 << 10
+	longFrame  = 16 * frameLimit
 
 	headerFrame  = 'H'
 	recordsFrame = 'R'
@@ -108,6 +110,16 @@ func (w *recordWriter) put(key, value []byte, expiry int64) {
 	w.frame = binary.LittleEndian.AppendUint64(frame, uint64(expiry))
 }
 
+func (w *recordWriter) write(r record) {
+	switch {
+	case w == nil:
+	case r.deleted:
+		w.delete(r.key)
+	default:
+		w.put(r.key, r.value, r.expiry)
+	}
+}
+
 func (w *recordWriter) flush() error {
 	if w == nil || len(w.frame) == 0 {
 		return nil
@@ -129,24 +141,62 @@ type record struct {
 
 var errDamaged = errors.New("it was cut or changed, since its checksums or lengths do not match")
 
+// readError is a failure of the file system, which says nothing about the file.
+type readError struct{ error }
+
+func (e readError) Unwrap() error { return e.error }
+
+type markingReader struct{ io.ReaderAt }
+
+func (r markingReader) ReadAt(into []byte, offset int64) (int, error) {
+	n, err := r.ReaderAt.ReadAt(into, offset)
+	if err != nil && err != io.EOF { //nolint:errorlint // only the bare value means the end of the file
+		err = readError{err}
+	}
+	return n, err
+}
+
+// blamesFile reports whether an error is about one file, so that others may serve instead.
+func blamesFile(err error) bool {
+	_, unusable := errors.AsType[*checkpoint.FileError](err)
+	_, unread := errors.AsType[readError](err)
+	return unusable || unread
+}
+
 // readFile passes a file's header, then each record, and returns the file's size.
 func readFile(fsys vfs.FS, name string, begin func(header) error, visit func(record) error) (int64, error) {
 	file, err := fsys.Open(name)
-	if err != nil {
-		return 0, &checkpoint.FileError{URL: fsys.URL(name), Cause: err}
-	}
-	defer file.Close()
-	in := bufio.NewReaderSize(io.NewSectionReader(file, 0, file.Size()), int(min(file.Size(), frameLimit)))
-	if err := readFrames(in, file.Size(), begin, visit); err != nil {
-		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-			err = errDamaged
+	if err == nil {
+		defer file.Close()
+		if err = readFrames(markingReader{file}, file.Size(), begin, visit); err == nil {
+			return file.Size(), nil
 		}
-		return 0, &checkpoint.FileError{URL: fsys.URL(name), Cause: err}
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		err = readError{err}
 	}
-	return file.Size(), nil
+	if _, unread := errors.AsType[readError](err); unread {
+		return 0, fmt.Errorf("cannot read the state file %s: %w", fsys.URL(name), err)
+	}
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		err = errDamaged
+	}
+	return 0, &checkpoint.FileError{URL: fsys.URL(name), Cause: err}
 }
 
-func readFrames(in io.Reader, size int64, begin func(header) error, visit func(record) error) error {
+// checkLongFrame checks a frame without holding it, since a damaged length could ask for more memory than there is.
+func checkLongFrame(payload io.Reader, checksum uint32) error {
+	sum := crc32.New(castagnoli)
+	if _, err := io.CopyBuffer(sum, payload, make([]byte, frameLimit)); err != nil {
+		return err
+	}
+	if sum.Sum32() != checksum {
+		return errDamaged
+	}
+	return nil
+}
+
+func readFrames(file io.ReaderAt, size int64, begin func(header) error, visit func(record) error) error {
+	in := bufio.NewReaderSize(io.NewSectionReader(file, 0, size), int(min(size, frameLimit)))
 	start := make([]byte, len(magic)+1)
 	if _, err := io.ReadFull(in, start); err != nil {
 		return err
@@ -160,19 +210,25 @@ func readFrames(in io.Reader, size int64, begin func(header) error, visit func(r
 	var head [frameHead]byte
 	var payload []byte
 	var h header
+	offset := int64(len(start))
 	for frames := uint64(0); ; frames++ {
 		if _, err := io.ReadFull(in, head[:]); err != nil {
 			return err
 		}
-		length := int64(binary.LittleEndian.Uint32(head[:]))
-		if length == 0 || length > size {
+		length, checksum := int64(binary.LittleEndian.Uint32(head[:])), binary.LittleEndian.Uint32(head[4:])
+		if offset += frameHead + length; length == 0 || offset > size {
 			return errDamaged
+		}
+		if length > max(longFrame, int64(cap(payload))) {
+			if err := checkLongFrame(io.NewSectionReader(file, offset-length, length), checksum); err != nil {
+				return err
+			}
 		}
 		payload = slices.Grow(payload[:0], int(length))[:length]
 		if _, err := io.ReadFull(in, payload); err != nil {
 			return err
 		}
-		if crc32.Checksum(payload, castagnoli) != binary.LittleEndian.Uint32(head[4:]) || (payload[0] == headerFrame) != (frames == 0) {
+		if crc32.Checksum(payload, castagnoli) != checksum || (payload[0] == headerFrame) != (frames == 0) {
 			return errDamaged
 		}
 		var err error
@@ -184,7 +240,7 @@ func readFrames(in io.Reader, size int64, begin func(header) error, visit func(r
 		case kind == recordsFrame && len(body) > 0 && int(body[0]) < len(h.expired):
 			err = parseRecords(int(body[0]), body[1:], visit)
 		default:
-			if count, _ := binary.Uvarint(body); kind != endFrame || count != frames {
+			if count, _ := binary.Uvarint(body); kind != endFrame || count != frames || offset != size {
 				return errDamaged
 			}
 			return nil

@@ -99,8 +99,13 @@ func (c *Cursor) Find(store Store, key []byte) Slot {
 
 // Insert returns a key's entry, which is empty if it is new.
 func (c *Cursor) Insert(store Store, key []byte) Slot {
+	slot, _ := c.insert(store, key, 0)
+	return slot
+}
+
+func (c *Cursor) insert(store Store, key []byte, valueSize int) (slot Slot, created bool) {
 	c.keys.Reset()
 	c.keys.Add(key)
-	store.Insert(&c.keys, c.rows[:], 0, c.slots[:], c.created[:])
-	return c.slots[0]
+	store.Insert(&c.keys, c.rows[:], valueSize, c.slots[:], c.created[:])
+	return c.slots[0], c.created[0]
 }

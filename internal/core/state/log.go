@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/sparkline/sparkline/internal/core/sqlerr"
 	"github.com/sparkline/sparkline/internal/core/vfs"
 )
 
@@ -30,6 +31,7 @@ type Config struct {
 	// Version is the one to load; 0 is empty.
 	Version int64
 	Tables  int
+	Storage Storage
 
 	MinVersionsToRetain, MinDeltasForSnapshot int
 	Workers                                   int
@@ -41,10 +43,12 @@ type Log struct {
 	Tables  Tables
 	config  Config
 	writers []recordWriter
+	onDisk  *database // nil for tables in memory
 
 	version      int64
 	base         int64 // the version of the latest snapshot, or 0
 	baseSize     int64
+	distrusted   int64 // snapshots up to this version may be damaged, or lead to a delta that is
 	deltaWeight  int64 // of the deltas after the latest snapshot that was begun
 	deltas       int
 	lastDelta    int64               // its size
@@ -52,23 +56,33 @@ type Log struct {
 	cancel       context.CancelFunc
 }
 
-// Open loads a version, and deletes any later one, which a batch that did not commit left.
-func Open(ctx context.Context, config Config) (*Log, error) {
-	if err := config.FS.MkdirAll(config.Dir); err != nil {
-		return nil, err
-	}
+// Load reads a version, and changes no file of the checkpoint. Call Tidy before the first Commit.
+func Load(ctx context.Context, config Config) (*Log, error) {
 	l := &Log{config: config, version: config.Version, writers: make([]recordWriter, max(1, config.Workers))}
 	files, err := l.list()
+	if err = vfs.IgnoreMissing(err); err == nil {
+		err = l.recover(ctx, files)
+	}
 	if err != nil {
+		l.Close()
 		return nil, err
 	}
-	if err := l.recover(ctx, files); err != nil {
-		return nil, err
+	return l, nil
+}
+
+// Tidy deletes what a batch that did not commit left: later versions and unfinished files.
+func (l *Log) Tidy() error {
+	if err := l.config.FS.MkdirAll(l.config.Dir); err != nil {
+		return err
+	}
+	files, err := l.list()
+	if err != nil {
+		return err
 	}
 	if err := l.remove(files, func(f stateFile) bool { return f.version > l.version }); err != nil {
-		return nil, err
+		return err
 	}
-	return l, vfs.RemoveTemporary(config.FS, config.Dir)
+	return vfs.RemoveTemporary(l.config.FS, l.config.Dir)
 }
 
 // recover loads from the latest snapshot that leads to the version. If none does, it returns the first error.
@@ -81,41 +95,61 @@ func (l *Log) recover(ctx context.Context, files []stateFile) (first error) {
 	}
 	slices.Sort(bases)
 	for _, base := range slices.Backward(bases) {
-		l.Tables, l.base, l.baseSize, l.deltaWeight, l.deltas = NewTables(l.config.Tables), base, 0, 0, int(l.version-base)
-		err := l.load(ctx, l.Tables, base, l.version, func(int) bool { return true }, func(f stateFile, size int64) {
-			if f.snapshot {
-				l.baseSize = size
-			} else {
-				l.deltaWeight += max(size, leastDeltaWeight)
-			}
-		})
-		if err == nil {
-			if first != nil {
+		err := l.load(ctx, base)
+		if !blamesFile(err) {
+			if err == nil && first != nil {
 				l.config.Logger.Warn("recovered the state from older files", "cause", first)
 			}
-			return nil
+			return err
 		}
 		if first == nil {
-			first = err
+			first, l.distrusted = err, base
 		}
 	}
 	return first
 }
 
-// load applies the snapshot base, unless that is 0, and the deltas after it.
-func (l *Log) load(ctx context.Context, into Tables, base, version int64, wanted func(group int) bool, loaded func(stateFile, int64)) error {
-	for v := max(base, 1); v <= version; v++ {
-		if err := ctx.Err(); err != nil {
-			return err
+// load makes new tables from the snapshot base, unless that is 0, and the deltas after it.
+func (l *Log) load(ctx context.Context, base int64) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			limit, isLimit := cause.(*sqlerr.Error)
+			if !isLimit {
+				panic(cause)
+			}
+			err = limit
 		}
-		f := stateFile{version: v, snapshot: v == base}
-		size, err := into.apply(l.config.FS, l.path(f), v, wanted)
-		if err != nil {
-			return err
-		}
-		loaded(f, size)
+	}()
+	c, err := l.openChain(ctx, base, l.version)
+	if err != nil {
+		return err
 	}
-	return nil
+	if l.dropTables(); l.config.Storage.Disk == nil {
+		l.Tables = NewTables(l.config.Tables)
+		l.Tables.setBudget(l.config.Storage.Budget)
+		err = l.Tables.load(ctx, c, func(int) bool { return true })
+	} else if l.onDisk, l.Tables, err = openDatabase(*l.config.Storage.Disk, l.config.Tables); err == nil {
+		err = l.onDisk.load(ctx, c)
+	}
+	l.base, l.baseSize, l.deltaWeight, l.deltas = base, 0, 0, int(l.version-base)
+	for _, f := range c.links {
+		if f.snapshot {
+			l.baseSize = f.size
+		} else {
+			l.deltaWeight += max(f.size, leastDeltaWeight)
+		}
+	}
+	return err
+}
+
+func (l *Log) dropTables() {
+	l.Tables.setBudget(0)
+	if l.onDisk != nil {
+		if err := l.onDisk.db.Close(); err != nil {
+			l.config.Logger.Warn("the state store's local folder was not closed cleanly", "error", err)
+		}
+	}
+	l.Tables, l.onDisk = nil, nil
 }
 
 // Commit durably writes the changes as the next version. The version before it must be committed for good.
@@ -133,7 +167,7 @@ func (l *Log) Commit() error {
 	size, err := writeFile(l.config.FS, l.path(stateFile{version: h.version}), h, l.writeChanges)
 	l.version, l.deltas, l.deltaWeight = h.version, l.deltas+1, l.deltaWeight+max(size, leastDeltaWeight)
 	if l.lastDelta = size; direct && err == nil {
-		l.snapshotFromMemory()
+		l.snapshotFromTables()
 	}
 	return err
 }
@@ -159,12 +193,13 @@ func (l *Log) writeChanges(file *fileWriter) error {
 	return workers.Wait()
 }
 
-// Close abandons a snapshot that is being written.
+// Close abandons a snapshot that is being written, and the tables.
 func (l *Log) Close() {
 	if l.snapshotting != nil {
 		l.cancel()
 		l.noteSnapshot(<-l.snapshotting)
 	}
+	l.dropTables()
 }
 
 type stateFile struct {

@@ -22,6 +22,7 @@ type memory struct {
 	changed []Slot
 	deleted []byte // the keys that the next delta must remove, each after its length
 	expired int64
+	meter   meter
 	sink    uint64 // keeps the loads that only warm the cache
 }
 
@@ -101,6 +102,7 @@ func (m *memory) Insert(keys *Keys, rows []int32, valueSize int, slots []Slot, c
 		}
 		slots[i] = slot
 	}
+	m.charge()
 }
 
 // crowded reports whether the index must grow before it takes another key. While it is small enough
@@ -184,6 +186,7 @@ func (m *memory) SetValue(slot Slot, keep int, rest []byte) {
 		e.setCapacity(capacity)
 		e.valueLen = uint32(length)
 		copy(m.arena.value(e), kept)
+		m.charge()
 	}
 	e.valueLen = uint32(length)
 	copy(m.arena.value(e)[keep:], rest)
@@ -271,11 +274,16 @@ func (m *memory) commit(out *recordWriter) error {
 		m.changed = nil
 	}
 	m.changed, m.deleted, m.expired = m.changed[:0], nil, noExpiry
-	const slack = 1 << 10
-	if waste := m.arena.spent() - m.live; waste > m.live+slack || m.expiry.length > 4*m.count+slack {
+	if m.wasteful() {
 		m.compact()
 	}
+	m.account()
 	return out.flush()
+}
+
+func (m *memory) wasteful() bool {
+	const slack = 1 << 10
+	return m.arena.spent()-m.live > m.live+slack || m.expiry.length > 4*m.count+slack
 }
 
 // compact copies the entries into a new arena. It runs only when most of the old one is waste, which pays for it.

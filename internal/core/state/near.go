@@ -1,18 +1,16 @@
 package state
 
 // NearExpiry returns the expiry of an entry that lies within a bucket, a quarter of a second, of the
-// earliest, or Never. Unlike NextExpiry, its cost does not grow with the number of entries.
+// earliest, or Never. Unlike NextExpiry, its cost does not grow with the number of entries. Call it after a commit.
 func (t *Table) NearExpiry() int64 {
 	earliest := int64(Never)
 	for _, store := range t {
-		if m, inMemory := store.(*memory); inMemory {
-			earliest = min(earliest, m.nearExpiry())
-		} else {
-			earliest = min(earliest, store.NextExpiry())
-		}
+		earliest = min(earliest, store.nearExpiry())
 	}
 	return earliest
 }
+
+func (d *disk) nearExpiry() int64 { return d.floor }
 
 // nearExpiry takes the stale listings that it meets off the queue, so that it meets each only once.
 func (m *memory) nearExpiry() int64 {

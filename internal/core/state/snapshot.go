@@ -27,7 +27,7 @@ type snapshotResult struct {
 }
 
 // maintain notes a snapshot that has ended. If one is due, it begins merging files,
-// or reports that the next version should be written from memory instead.
+// or reports that the next version should be written from the tables instead.
 func (l *Log) maintain() (direct bool) {
 	select {
 	case result := <-l.snapshotting:
@@ -36,6 +36,9 @@ func (l *Log) maintain() (direct bool) {
 	}
 	if l.snapshotting != nil || l.deltas < l.config.MinDeltasForSnapshot || l.deltaWeight < max(l.baseSize, leastSnapshotWeight) {
 		return false
+	}
+	if l.onDisk != nil || l.base <= l.distrusted && l.distrusted > 0 {
+		return true
 	}
 	held := l.Tables.Bytes()
 	if l.lastDelta >= leastSnapshotWeight && held <= mostDirectRatio*l.lastDelta {
@@ -46,7 +49,15 @@ func (l *Log) maintain() (direct bool) {
 	return false
 }
 
-func (l *Log) snapshotFromMemory() {
+func (l *Log) snapshotFromTables() {
+	if db, version := l.onDisk, l.version; db != nil {
+		from := db.db.Snapshot()
+		l.inBackground(func(ctx context.Context) (int64, error) {
+			defer from.Close()
+			return l.writeSnapshot(version, func(file *fileWriter) error { return db.writeAll(ctx, from, file) })
+		})
+		return
+	}
 	size, err := l.writeSnapshot(l.version, l.Tables.writeAll)
 	l.inBackground(func(context.Context) (int64, error) { return size, err })
 }
@@ -56,9 +67,10 @@ func (l *Log) inBackground(snapshot func(context.Context) (size int64, err error
 	ctx, cancel := context.WithCancel(context.Background())
 	done, result := make(chan snapshotResult, 1), snapshotResult{version: l.version}
 	l.snapshotting, l.cancel, l.deltas, l.deltaWeight = done, cancel, 0, 0
+	distrusted := l.distrusted
 	go func() {
 		if result.size, result.err = snapshot(ctx); result.err == nil {
-			result.err = l.prune(result.version - int64(max(1, l.config.MinVersionsToRetain)))
+			result.err = l.prune(distrusted, result.version-int64(max(1, l.config.MinVersionsToRetain)))
 		}
 		done <- result
 	}()
@@ -69,6 +81,9 @@ func (l *Log) noteSnapshot(result snapshotResult) {
 	l.snapshotting = nil
 	if result.size > 0 {
 		l.base, l.baseSize = result.version, result.size
+	}
+	if blamesFile(result.err) {
+		l.distrusted = result.version
 	}
 	if result.err != nil && !errors.Is(result.err, context.Canceled) {
 		l.config.Logger.Warn("cannot compact the state's files; nothing is lost, and it will be tried again", "error", result.err)
@@ -82,10 +97,14 @@ func (l *Log) writeSnapshot(version int64, fill func(*fileWriter) error) (int64,
 
 // merge makes a snapshot of files alone, so that batches go on meanwhile.
 func (l *Log) merge(ctx context.Context, base, version int64, passes int) (int64, error) {
+	c, err := l.openChain(ctx, base, version)
+	if err != nil {
+		return 0, err
+	}
 	return l.writeSnapshot(version, func(file *fileWriter) error {
 		for pass := range passes {
 			part := NewTables(l.config.Tables)
-			if err := l.load(ctx, part, base, version, func(group int) bool { return group%passes == pass }, func(stateFile, int64) {}); err != nil {
+			if err := part.load(ctx, c, func(group int) bool { return group%passes == pass }); err != nil {
 				return err
 			}
 			if err := part.writeAll(file); err != nil {
@@ -96,15 +115,15 @@ func (l *Log) merge(ctx context.Context, base, version int64, passes int) (int64
 	})
 }
 
-// prune deletes the files before the latest snapshot from which a version can be loaded.
-func (l *Log) prune(retained int64) error {
+// prune deletes the files before the latest trusted snapshot from which a version can be loaded.
+func (l *Log) prune(distrusted, retained int64) error {
 	files, err := l.list()
 	if err != nil {
 		return err
 	}
 	oldest := int64(0)
 	for _, f := range files {
-		if f.snapshot && f.version <= retained {
+		if f.snapshot && distrusted < f.version && f.version <= retained {
 			oldest = max(oldest, f.version)
 		}
 	}

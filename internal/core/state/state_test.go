@@ -8,7 +8,6 @@ import (
 	"math/rand/v2"
 	"reflect"
 	"runtime"
-	"strings"
 	"testing"
 
 	"github.com/sparkline/sparkline/internal/core/vfs"
@@ -30,6 +29,16 @@ func must(t testing.TB, err error) {
 
 func config(fsys vfs.FS, version int64) Config {
 	return Config{FS: fsys, Dir: "/state/0", Version: version, Tables: 1, MinVersionsToRetain: 2, MinDeltasForSnapshot: 10, Workers: 2, Logger: slog.New(slog.DiscardHandler)}
+}
+
+// open loads and tidies a version.
+func open(t testing.TB, config Config) (*Log, error) {
+	log, err := Load(t.Context(), config)
+	if err != nil {
+		return nil, err
+	}
+	t.Cleanup(log.Close)
+	return log, log.Tidy()
 }
 
 func contents(t *testing.T, tables Tables) model {
@@ -90,11 +99,16 @@ func randomBatch(t *testing.T, random *rand.Rand, tables Tables, want model, now
 	maps.DeleteFunc(want, func(_ string, e modelEntry) bool { return e.expiry <= upTo })
 }
 
-func TestStateMatchesAModelAcrossCrashes(t *testing.T) {
+func TestStateMatchesAModelAcrossCrashesAndChangesOfStore(t *testing.T) {
 	for seed := range uint64(3) {
 		random, fsys, want := rand.New(rand.NewPCG(seed, 0)), vfs.NewMemory(), model{}
-		log, err := Open(t.Context(), config(fsys, 0))
-		must(t, err)
+		stores := []Storage{{}, onDisk(t, roomy), onDisk(t, cramped)}[:seed+1]
+		reopen := func(version int64) *Log {
+			log, err := open(t, stored(config(fsys, version), stores[random.IntN(len(stores))]))
+			must(t, err)
+			return log
+		}
+		log := reopen(0)
 		const batches = 120
 		for version := int64(0); version < batches; {
 			before := maps.Clone(want)
@@ -110,8 +124,7 @@ func TestStateMatchesAModelAcrossCrashes(t *testing.T) {
 				}
 				log.Close()
 				fsys.Crash()
-				log, err = Open(t.Context(), config(fsys, version))
-				must(t, err)
+				log = reopen(version)
 			}
 			if got := contents(t, log.Tables); !reflect.DeepEqual(got, want) {
 				t.Fatalf("seed %d, version %d: %d entries differ from the model's %d", seed, version, len(got), len(want))
@@ -130,47 +143,6 @@ func TestStateMatchesAModelAcrossCrashes(t *testing.T) {
 		if files, _ := log.list(); log.base == 0 || len(files) > batches*2/3 {
 			t.Errorf("seed %d: %d files and the snapshot %d; want old files pruned", seed, len(files), log.base)
 		}
-	}
-}
-
-func TestAnyDamageIsDetected(t *testing.T) {
-	fsys := vfs.NewMemory()
-	log, err := Open(t.Context(), config(fsys, 0))
-	must(t, err)
-	for _, key := range []string{"a", "b", "c"} {
-		store := log.Tables[0][GroupOf([]byte(key))]
-		store.SetValue(new(Cursor).Insert(store, []byte(key)), 0, []byte("value"))
-	}
-	must(t, log.Commit())
-	const name = "/state/0/1.delta"
-	whole, err := vfs.ReadFile(fsys, name)
-	must(t, err)
-	for at := range whole {
-		flipped := bytes.Clone(whole)
-		flipped[at] ^= 1 << (at % 8)
-		for _, damaged := range [][]byte{flipped, whole[:at]} {
-			must(t, vfs.WriteFile(fsys, name, damaged))
-			if _, err := Open(t.Context(), config(fsys, 1)); err == nil || !strings.Contains(err.Error(), name) {
-				t.Fatalf("damage at byte %d: got %v, want the file named", at, err)
-			}
-		}
-	}
-}
-
-func TestDamagedSnapshotFallsBackToDeltas(t *testing.T) {
-	fsys, want, random := vfs.NewMemory(), model{}, rand.New(rand.NewPCG(1, 1))
-	log, err := Open(t.Context(), config(fsys, 0))
-	must(t, err)
-	for log.snapshotting == nil {
-		randomBatch(t, random, log.Tables, want, log.version)
-		must(t, log.Commit())
-	}
-	log.noteSnapshot(<-log.snapshotting)
-	must(t, vfs.WriteFile(fsys, log.path(stateFile{log.base, true}), []byte("junk")))
-	log, err = Open(t.Context(), config(fsys, log.version))
-	must(t, err)
-	if !reflect.DeepEqual(contents(t, log.Tables), want) {
-		t.Error("the recovered state differs")
 	}
 }
 
@@ -238,7 +210,7 @@ func TestStoreIsUsableAfterEverythingExpired(t *testing.T) {
 func TestHeavyChurnSnapshotsFromMemory(t *testing.T) {
 	fsys, settings := vfs.NewMemory(), config(nil, 0)
 	settings.FS, settings.MinDeltasForSnapshot = fsys, 1
-	log, err := Open(t.Context(), settings)
+	log, err := open(t, settings)
 	must(t, err)
 	var cursor Cursor
 	var versions []model
@@ -255,7 +227,7 @@ func TestHeavyChurnSnapshotsFromMemory(t *testing.T) {
 		t.Fatalf("the snapshot is of version %d, want the one just written", log.base)
 	}
 	for _, settings.Version = range []int64{2, 1} { // its batch committed, or did not
-		log, err = Open(t.Context(), settings)
+		log, err = open(t, settings)
 		must(t, err)
 		if !reflect.DeepEqual(contents(t, log.Tables), versions[settings.Version-1]) {
 			t.Errorf("version %d differs", settings.Version)

@@ -1,5 +1,5 @@
 // Package state keeps operators' state: bytes by key, with ordered expiry, split into key groups
-// and made durable as deltas and snapshots. docs/checkpoints.md describes the files.
+// and made durable as deltas and snapshots. docs/state.md describes the two stores.
 package state
 
 import "math"
@@ -7,14 +7,15 @@ import "math"
 // Never is the expiry of an entry that stays.
 const Never = math.MaxInt64
 
-// Slot stands for an entry until it is deleted or its store is committed.
+// Slot stands for an entry until it is deleted, or its store is next searched, visited, expired or committed.
+// A search from within a visitor leaves slots as they are.
 type Slot uint32
 
 // Missing is the slot of a key that has no entry.
 const Missing Slot = 0
 
 // Store holds one key group of one table. One goroutine uses it at a time.
-// Bytes that it returns are valid until the entry is resized or deleted, or the store is committed.
+// Bytes that it returns are valid as long as the slot, unless the entry is resized.
 type Store interface {
 	// Find sets slots[i] to the entry of key rows[i], or to Missing.
 	Find(keys *Keys, rows []int32, slots []Slot)
@@ -39,6 +40,7 @@ type Store interface {
 	// NextExpiry returns the earliest expiry.
 	NextExpiry() int64
 	// VisitChanged visits the entries made or changed since the last commit; VisitAll, every entry.
+	// Their visitors only read this store.
 	VisitChanged(visit func([]Slot) error) error
 	VisitAll(visit func([]Slot) error) error
 
@@ -48,9 +50,10 @@ type Store interface {
 	// Bytes returns the memory that the store holds.
 	Bytes() int64
 
+	nearExpiry() int64
 	// expiredUpTo returns the latest upTo given to Expire since the last commit, or noExpiry.
 	expiredUpTo() int64
-	// commit passes the changes since the last commit to out, which may be nil: deletions first, then entries.
+	// commit passes the changes since the last commit to out, which may be nil.
 	commit(out *recordWriter) error
 }
 

@@ -1,10 +1,6 @@
 package state
 
-import (
-	"fmt"
-
-	"github.com/sparkline/sparkline/internal/core/vfs"
-)
+import "context"
 
 // Table has a store for each key group.
 type Table [Groups]Store
@@ -41,42 +37,29 @@ func (ts Tables) Changed() int64 { return ts.sum(func(s Store) int64 { return in
 // Bytes returns the memory that the tables hold.
 func (ts Tables) Bytes() int64 { return ts.sum(Store.Bytes) }
 
-// apply reads a delta or snapshot into the key groups that wanted picks, and returns the file's size.
-func (ts Tables) apply(fsys vfs.FS, name string, version int64, wanted func(group int) bool) (int64, error) {
+// load replays a chain into those key groups of empty tables in memory that wanted picks.
+func (ts Tables) load(ctx context.Context, c *chain, wanted func(group int) bool) error {
 	var cursor Cursor
-	size, err := readFile(fsys, name, func(h header) error {
-		if h.version != version || len(h.expired) != len(ts) {
-			return fmt.Errorf("it holds version %d of %d tables, not version %d of %d", h.version, len(h.expired), version, len(ts))
-		}
-		for t, upTo := range h.expired {
-			for _, store := range ts[t] {
-				if _, err := store.Expire(upTo, nil); err != nil {
-					return err
-				}
-			}
-		}
-		return nil
-	}, func(r record) error {
+	err := c.replay(ctx, func(r record) {
 		group := GroupOf(r.key)
-		switch store := ts[r.table][group]; {
-		case !wanted(group):
-		case !r.deleted:
-			slot := cursor.Insert(store, r.key)
-			store.SetValue(slot, 0, r.value)
-			store.SetExpiry(slot, r.expiry)
-		default:
-			if slot := cursor.Find(store, r.key); slot != Missing {
-				store.Delete(slot)
-			}
+		if !wanted(group) {
+			return
 		}
-		return nil
+		m := ts[r.table][group].(*memory)
+		if !r.deleted {
+			slot, _ := cursor.insert(m, r.key, len(r.value))
+			m.SetValue(slot, 0, r.value)
+			m.SetExpiry(slot, r.expiry)
+		} else if slot := cursor.Find(m, r.key); slot != Missing {
+			m.Delete(slot)
+		}
+		// A commit gives back what overwritten and deleted entries held. Without a writer it cannot fail.
+		if len(m.changed) >= visitSize || len(m.deleted) >= pageSize || m.wasteful() {
+			_ = m.commit(nil)
+		}
 	})
-	for t := range ts {
-		for _, store := range ts[t] {
-			_ = store.commit(nil) // without a writer it cannot fail
-		}
-	}
-	return size, err
+	ts.eachInMemory(func(m *memory) { _ = m.commit(nil) })
+	return err
 }
 
 // writeAll writes every entry.
