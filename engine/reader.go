@@ -10,6 +10,7 @@ import (
 	"github.com/sparkline/sparkline/engine/connector"
 	"github.com/sparkline/sparkline/engine/data"
 	"github.com/sparkline/sparkline/internal/core/ast"
+	"github.com/sparkline/sparkline/internal/core/chunkio"
 	"github.com/sparkline/sparkline/internal/core/sparkconf"
 	"github.com/sparkline/sparkline/internal/core/sqlerr"
 	"github.com/sparkline/sparkline/internal/core/sqlparse"
@@ -88,15 +89,17 @@ func (r *readSpec) frame(fallbackName string, build func() (input, error)) (df *
 		return df
 	}
 	leaf := &ast.Input{Name: cmp.Or(r.name, strings.ToLower(r.format), fallbackName), Streaming: in.source != nil}
+	var hidden data.Schema
 	switch {
 	case in.source != nil:
-		leaf.Schema = in.source.Schema()
+		leaf.Schema, hidden = in.source.Schema(), chunkio.HiddenColumns(in.source)
 	case in.table != nil:
-		leaf.Schema = in.table.Schema()
+		leaf.Schema, hidden = in.table.Schema(), chunkio.HiddenColumns(in.table)
 	default:
 		df.err = sqlerr.New("", "The %s is nil.", fallbackName)
 	}
 	in.format = strings.ToLower(r.format)
+	leaf.Schema, leaf.Hidden = slices.Concat(leaf.Schema, hidden), len(hidden)
 	df.relation, df.inputs = leaf, inputs{leaf: in}
 	return df
 }

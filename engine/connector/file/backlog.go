@@ -185,8 +185,8 @@ func (f *found) stat() (exists bool, err error) {
 	if f.logged {
 		return true, nil
 	}
-	if f.listed {
-		return f.folder.names[path.Base(f.path)] != 0, nil
+	if f.listed && f.folder.names[path.Base(f.path)] != 0 {
+		return true, nil
 	}
 	if f.info, err = f.fs.Stat(f.path); errors.Is(err, fs.ErrNotExist) {
 		f.forget()

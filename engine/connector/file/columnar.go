@@ -85,18 +85,24 @@ func (f *plannedFile) groupSplits(wanted data.Schema) ([]connector.Split, error)
 		return nil, err
 	}
 	splits := make([]connector.Split, (*groups).Len())
+	var firstRow int64
 	for group := range splits {
-		splits[group] = builtin.Split(wanted, &groupSplit{file, group})
+		splits[group] = builtin.Split(wanted, &groupSplit{file, group, firstRow})
+		firstRow += (*groups).Rows(group)
 	}
 	return splits, nil
 }
 
 type groupSplit struct {
-	file  *groupedFile
-	group int
+	file     *groupedFile
+	group    int
+	firstRow int64
 }
 
 func (s *groupSplit) ReadChunks(ctx context.Context, emit func(*vector.Chunk) error) (chunkio.ReadStats, error) {
+	if s.file.hasMetadata {
+		emit = numberRows(s.firstRow, emit)
+	}
 	read := (&split{file: s.file.plannedFile}).newRead(ctx, emit)
 	return read.result(s.read(read.complete))
 }

@@ -44,7 +44,10 @@ func (b *batch) describe(err error) error {
 
 // inParallel runs body on each item until one fails, and returns the first error when all have ended.
 func inParallel[T any](items []T, body func(T) error) error {
-	if len(items) == 1 {
+	switch len(items) {
+	case 0:
+		return nil
+	case 1:
 		return body(items[0])
 	}
 	group, failed := errgroup.WithContext(context.Background())

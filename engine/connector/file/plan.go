@@ -58,15 +58,20 @@ type plannedFile struct {
 	location
 	*planner
 	*layout
-	info      vfs.Info
-	origin    string
-	codec     *codec           // nil if the file is not compressed
-	constants []*vector.Vector // one row for each wanted column that a folder gives
+	info        vfs.Info
+	origin      string
+	codec       *codec           // nil if the file is not compressed
+	constants   []*vector.Vector // one row for each wanted column that a folder gives, and for _metadata
+	hasMetadata bool
 }
 
 func (p *planner) splits(files []location, columns []int) ([]connector.Split, error) {
 	var splits []connector.Split
-	wanted := builtin.Pick(p.schema, columns)
+	schema := p.schema
+	if p.wantsMetadata(columns) {
+		schema = slices.Concat(schema, p.HiddenColumns())
+	}
+	wanted := builtin.Pick(schema, columns)
 	infos, err := statInBuckets(files)
 	if err != nil {
 		return nil, err
@@ -130,6 +135,9 @@ func (p *planner) plan(at location, known *vfs.Info, columns []int) (file *plann
 	values, err := p.folderValues(at)
 	if err != nil {
 		return nil, err
+	}
+	if file.hasMetadata = p.wantsMetadata(columns); file.hasMetadata {
+		values = append(values, file.metadata())
 	}
 	file.constants = builtin.Pick(values, columns)
 	file.layout, err = p.layoutFor(values, columns)

@@ -110,7 +110,7 @@ func (b *batch) origin(scan dataflow.Scan, source int, splits []chunkio.Split) d
 	s := b.streams[source]
 	origin := dataflow.Origin{Source: s.name, Start: b.committed.Sources[source], End: b.entry.Sources[source]}
 	origin.Whole = func(ctx context.Context) ([]chunkio.Split, error) {
-		all := make([]int, len(scan.Input.Schema))
+		all := make([]int, len(scan.Input.Visible()))
 		for i := range all {
 			all[i] = i
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/sparkline/sparkline/engine/connector"
+	"github.com/sparkline/sparkline/engine/data"
 	"github.com/sparkline/sparkline/internal/core/chunkio"
 	"github.com/sparkline/sparkline/internal/core/vector"
 )
@@ -57,6 +58,9 @@ type sampledSource struct {
 
 // sampleOffset is the one offset of a sample.
 const sampleOffset = connector.Offset("1")
+
+// HiddenColumns implements chunkio.HiddenColumner.
+func (s *sampledSource) HiddenColumns() data.Schema { return chunkio.HiddenColumns(s.Source) }
 
 func (s *sampledSource) Open(_ context.Context, run connector.SourceRun) (connector.Stream, error) {
 	return &sampledStream{sampledSource: s, run: run}, nil

@@ -120,11 +120,11 @@ func (a *analyzer) invoke(name string, args ...*expr.Expr) (*expr.Expr, error) {
 }
 
 func (a *analyzer) input(input *ast.Input) relation {
-	scan := &plan.Scan{Input: input, Positions: make([]int, len(input.Schema))}
+	scan := &plan.Scan{Input: input, Positions: make([]int, len(input.Visible()))}
 	for i := range scan.Positions {
 		scan.Positions[i] = i
 	}
-	return over(&plan.Node{Op: scan, Own: a.columns(input.Schema)})
+	return over(&plan.Node{Op: scan, Own: a.columns(input.Visible())})
 }
 
 func (a *analyzer) table(table *ast.Table, in *names) (relation, error) {

@@ -73,6 +73,9 @@ func (s *scope) Resolve(parts []string) (*expr.Expr, []string, error) {
 			return alias, parts[1:], err
 		}
 	}
+	if column == nil && err == nil {
+		column, fields, err = s.metadata(s.input, parts)
+	}
 	if column != nil || err != nil {
 		return column, fields, err
 	}

@@ -11,7 +11,12 @@ type Input struct {
 	Name      string // for plans and metrics
 	Schema    data.Schema
 	Streaming bool
+	// Hidden is how many of the last columns a query gets only by naming them.
+	Hidden int
 }
+
+// Visible returns the columns that `*` stands for.
+func (i *Input) Visible() data.Schema { return i.Schema[:len(i.Schema)-i.Hidden] }
 
 // Scoped is a query together with the views and parameters that it saw when it was made.
 type Scoped struct {

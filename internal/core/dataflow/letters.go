@@ -200,7 +200,7 @@ func (s *scanRun) printWhole(w *worker, letters []Letter) (err error) {
 	}
 	s.wholeOnce.Do(func() { s.whole, err = s.Whole(w.ctx) })
 	if len(s.whole) == len(s.splits) {
-		printer, position := jsonfmt.NewRowPrinter(s.step.node.Op.(*plan.Scan).Input.Schema, w.flow.zone), int64(0)
+		printer, position := jsonfmt.NewRowPrinter(s.step.node.Op.(*plan.Scan).Input.Visible(), w.flow.zone), int64(0)
 		_, err = s.whole[w.Task].ReadChunks(w.ctx, func(rows *vector.Chunk) error {
 			for ; len(letters) > 0 && letters[0].position < position+int64(rows.Rows); letters = letters[1:] {
 				letters[0].Record = string(printer.AppendRow(nil, rows.Columns, int(letters[0].position-position)))

@@ -28,6 +28,8 @@ type GroupReader interface {
 // Groups is the row groups of one file. It is safe for many goroutines.
 type Groups interface {
 	Len() int
+	// Rows returns the number of rows in a group.
+	Rows(group int) int64
 	// Read hands emit the rows of one group, as Decoder.Decode does.
 	Read(in io.ReaderAt, group int, emit func(*vector.Chunk) error) error
 }

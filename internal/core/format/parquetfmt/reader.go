@@ -44,6 +44,8 @@ type groups struct {
 
 func (g *groups) Len() int { return len(g.meta.RowGroups) }
 
+func (g *groups) Rows(group int) int64 { return g.meta.RowGroups[group].NumRows }
+
 func (g *groups) Read(in io.ReaderAt, group int, emit func(*vector.Chunk) error) error {
 	source := &watchedReader{ReaderAt: in}
 	read := &groupRead{binder: binder{footer: g.footer}, chunk: vector.NewChunk(g.wanted)}
