@@ -5,6 +5,8 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -227,4 +229,36 @@ func TestWhatContinuousProcessingRefuses(t *testing.T) {
 		equal(t, "the option at fault for "+want, refusalOf(t, writer, want).Option, "trigger")
 	}
 	equal(t, "files", filesUnder(t, dir), nil)
+}
+
+// stopwatch is a ForeachWriter that notes how long after its timestamp each row comes, until it is full.
+type stopwatch struct {
+	delays []time.Duration
+	full   chan struct{}
+}
+
+func (*stopwatch) Open(context.Context, int64) (bool, error) { return true, nil }
+func (*stopwatch) Close(error) error                         { return nil }
+
+func (s *stopwatch) Process(_ context.Context, row data.Row) error {
+	if len(s.delays) < cap(s.delays) {
+		if s.delays = append(s.delays, time.Since(row[0].(time.Time))); len(s.delays) == cap(s.delays) {
+			close(s.full)
+		}
+	}
+	return nil
+}
+
+// BenchmarkContinuousLatency takes a second of rows for each iteration, after one that it leaves out.
+func BenchmarkContinuousLatency(b *testing.B) {
+	const perSecond = 50_000
+	sink := &stopwatch{delays: make([]time.Duration, 0, (b.N+1)*perSecond), full: make(chan struct{})}
+	query := start(b, newSession(b, engine.WithFormats(rate.Formats()...)).ReadStream().Format("rate").Option("rowsPerSecond", strconv.Itoa(perSecond)).Load().
+		WriteStream().Option("checkpointLocation", b.TempDir()).Trigger(engine.Continuous(time.Second)).Foreach(sink))
+	<-sink.full
+	must(b, query.Stop(b.Context()))
+	delays := sink.delays[perSecond:]
+	slices.Sort(delays)
+	b.ReportMetric(delays[len(delays)/2].Seconds()*1000, "p50-ms")
+	b.ReportMetric(delays[len(delays)*99/100].Seconds()*1000, "p99-ms")
 }

@@ -43,7 +43,7 @@ GAUGES = (
     Gauge("state rows", 0),
     Gauge("checkpoint files", 0.1),
     Gauge("checkpoint KiB", 0.1),
-    # Retention is a time, so the log holds more when batches are quicker. Without retention it grows fourfold.
+    # Retention is a time, so the log holds more when batches are quicker. Without retention it grows over threefold.
     Gauge("sink log KiB", 1),
 )
 
@@ -51,20 +51,19 @@ GAUGES = (
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--batches", type=at_least(3000), default=100_000, help="batches to run")
-    add("--unbounded", action="store_true", help="leave out the watermark and the retention, to see the probe fail")
+    add("--unbounded", action="store_true", help="leave out cleanSource and retention, to see the probe fail")
 
 
 def pipeline(unbounded: bool) -> dict[str, object]:
-    options = {"path": "in", "maxFilesPerTrigger": 1, "cleanSource": "delete"}
-    watermark = {} if unbounded else {"watermark": {"column": "ts", "delay": f"{DELAY} seconds"}}
-    counts = "SELECT key, count(*) AS n FROM events GROUP BY window(ts, '1 second'), key"
+    options = {"path": "in", "maxFilesPerTrigger": 1, "cleanSource": "off" if unbounded else "delete"}
+    watermark = {"column": "ts", "delay": f"{DELAY} seconds"}
     query = {
         "name": "soak",
-        "sql": "SELECT key, 1 AS n FROM (SELECT DISTINCT key FROM events)" if unbounded else counts,
+        "sql": "SELECT key, count(*) AS n FROM events GROUP BY window(ts, '1 second'), key",
         "checkpointLocation": "checkpoint",
         "sink": {"format": "json", "options": {"path": "out"} | ({} if unbounded else {"retention": "200ms"})},
     }
-    source = {"format": "json", "schema": "key BIGINT, ts TIMESTAMP", "options": options, **watermark}
+    source = {"format": "json", "schema": "key BIGINT, ts TIMESTAMP", "options": options, "watermark": watermark}
     return {"sources": {"events": source}, "queries": [query]}
 
 
