@@ -70,7 +70,7 @@ func TestContinuousRowsDoNotWaitForTheEpochWhichReportsThem(t *testing.T) {
 	session, input, sink := newSession(t, engine.WithClock(clock)), memory.NewStream("unused STRING, n BIGINT"), newTap()
 	feed := progressFeed{reports: make(chan *reporter.StreamingQueryProgress, 10)}
 	session.Streams().AddListener(feed)
-	query := start(t, session.ReadStream().From(input).Filter("n > 1").Select("n * 10").Observe("seen", "count(*) AS n").
+	query := start(t, session.ReadStream().From(input).Filter("n > 1").Select("n * 10").
 		WriteStream().Option("checkpointLocation", checkpoint).Trigger(engine.Continuous(time.Second)).Foreach(sink))
 	must(t, input.AddData(data.Row{"a", 1}, data.Row{"b", 2}))
 	equal(t, "first", sink.next(1), []int64{20})
@@ -205,6 +205,18 @@ func TestConsoleAndMemoryShowRowsWithinTheEpoch(t *testing.T) {
 	}
 	must(t, query.StopAfterBatch(t.Context()))
 	equal(t, "kept", table.Rows(), []data.Row{{int64(7)}})
+}
+
+func TestContinuousJoinsAStaticTableAndExplodes(t *testing.T) {
+	session, input, sink, table := newSession(t), memory.NewStream("n BIGINT"), newTap(), filepath.Join(t.TempDir(), "table.json")
+	must(t, os.WriteFile(table, []byte(`{"id":2,"scores":[20,21]}`), 0o600))
+	scores := session.Read().Format("json").Schema("id BIGINT, scores ARRAY<BIGINT>").Option("path", table).Load()
+	query := start(t, session.ReadStream().From(input).Observe("seen", "count(*) AS n").Join(scores, engine.InnerJoin, "n = id").Select("explode(scores)").
+		WriteStream().Trigger(hourly).Foreach(sink))
+	must(t, input.AddData(data.Row{1}, data.Row{2}))
+	equal(t, "within the epoch", sink.next(2), []int64{20, 21})
+	must(t, query.StopAfterBatch(t.Context()))
+	equal(t, "observed", string(query.LastProgress().ObservedMetrics["seen"]), `{"n":2}`)
 }
 
 func TestWhatContinuousProcessingRefuses(t *testing.T) {

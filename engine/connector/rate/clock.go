@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"log/slog"
 	"math"
 	"path"
 	"strconv"
@@ -52,7 +53,7 @@ func (s clockSource) rowsBy(seconds int64) int64 {
 }
 
 func (s clockSource) Open(ctx context.Context, run connector.SourceRun) (connector.Stream, error) {
-	stream := &clockStream{clockSource: s, now: run.Now, last: math.MaxInt64}
+	stream := &clockStream{clockSource: s, now: run.Now, logger: builtin.Logger(run.Logger), last: math.MaxInt64}
 	if stream.now == nil {
 		stream.now = time.Now
 	}
@@ -91,6 +92,7 @@ func loadStart(ctx context.Context, location string, nowMs int64) (int64, error)
 type clockStream struct {
 	clockSource
 	now     func() time.Time
+	logger  *slog.Logger
 	startMs int64
 	last    int64        // no offset goes past it
 	done    atomic.Int64 // the seconds that the query has processed

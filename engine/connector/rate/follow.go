@@ -21,6 +21,9 @@ func (s *clockStream) Follow(_ context.Context, start string, columns []int) (ch
 	if err != nil {
 		return nil, err
 	}
+	if s.partitions > 1 {
+		s.logger.Info("numPartitions has no effect under the continuous trigger, which has one reader")
+	}
 	return &follower{stream: s, at: at, chunk: vector.NewChunk(builtin.Pick(schema, columns)), nap: time.NewTimer(0)}, nil
 }
 

@@ -1,13 +1,18 @@
 package rate
 
 import (
+	"context"
 	"fmt"
+	"math/rand/v2"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/sparkline/sparkline/engine/connector"
 	ct "github.com/sparkline/sparkline/engine/connector/internal/connectortest"
 	"github.com/sparkline/sparkline/engine/data"
+	"github.com/sparkline/sparkline/internal/core/chunkio"
+	"github.com/sparkline/sparkline/internal/core/vector"
 	"github.com/sparkline/sparkline/internal/core/vfs"
 )
 
@@ -69,4 +74,45 @@ func TestRefusals(t *testing.T) {
 	ct.Refused(t, err, "rowsPerBatch")
 	_, err = newClockSource(connector.Config{Schema: ct.Schema(t, "a INT")})
 	ct.Refused(t, err, "Remove the schema")
+}
+
+func TestFollowingGivesTheRowsOfBatchesWhateverThePolls(t *testing.T) {
+	over, end := context.WithCancel(t.Context())
+	end()
+	random := rand.New(rand.NewPCG(1, 2))
+	for _, options := range []string{"rowsPerSecond=7", "rowsPerSecond=5000", "rowsPerSecond=2 rampUpTime=3s", "rowsPerSecond=90 rampUpTime=2s"} {
+		source, err := newClockSource(connector.Config{Options: ct.Options(strings.Fields(options)...)})
+		ct.Must(t, err)
+		now := time.UnixMilli(10_000)
+		reader := ct.Open(t, source, connector.SourceRun{Checkpoint: t.TempDir(), Now: func() time.Time { return now }})
+		var offset string
+		for range 30 {
+			follower, err := reader.Stream.(chunkio.ContinuousStream).Follow(t.Context(), offset, []int{0, 1})
+			ct.Must(t, err)
+			now = now.Add(time.Duration(random.IntN(400)) * time.Millisecond)
+			var followed []data.Row
+			_, err = follower.Poll(t.Context(), over, func(rows *vector.Chunk) error {
+				followed = append(followed, chunkio.Rows(rows)...)
+				return nil
+			})
+			ct.Must(t, err)
+			splits, err := reader.Splits(t.Context(), connector.Offset(offset), connector.Offset(follower.Offset()), []int{0, 1})
+			ct.Must(t, err)
+			batch, err := ct.Read(t, schema, splits)
+			ct.Must(t, err)
+			ct.Equal(t, len(followed), fmt.Sprint(len(batch)))
+			for i, row := range followed {
+				// While it ramps up, a batch spreads its rows evenly over all its seconds.
+				if row[1] != batch[i][1] || row[0].(time.Time).After(now) || !strings.Contains(options, "ramp") && row[0] != batch[i][0] {
+					t.Fatalf("%s at %v: followed %v, and the batch has %v", options, now, row, batch[i])
+				}
+			}
+			offset = follower.Offset()
+		}
+		at, err := parsePosition(connector.Offset(offset))
+		ct.Must(t, err)
+		if elapsed := now.Unix() - 10; at.seconds < elapsed {
+			t.Errorf("%s: at %s after %d seconds", options, offset, elapsed)
+		}
+	}
 }
