@@ -99,7 +99,7 @@ func (f *Flow) runStage(ctx context.Context, batchID int64, st stage) error {
 			}
 		}()
 		for ; task < st.tasks; task = int(next.Add(1)) - 1 {
-			w.ctx, w.Task, w.Runtime.Task = ctx, task, taskSeed(uint64(batchID), f.stages, uint64(task))
+			w.ctx, w.Runtime.Ctx, w.Task, w.Runtime.Task = ctx, ctx, task, taskSeed(uint64(batchID), f.stages, uint64(task))
 			if err := st.runTask(w); err != nil {
 				fail(task, err)
 			}

@@ -1,6 +1,9 @@
 package expr
 
 import (
+	"cmp"
+	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -17,7 +20,21 @@ type Runtime struct {
 	BatchTime int64  // microseconds since the epoch
 	Task      uint64 // a well-mixed number that identifies the batch and the part of it being run
 	QuerySeed uint64 // differs from query to query
+	Ctx       context.Context
 }
+
+// Context returns the context for calls to a service.
+func (r *Runtime) Context() context.Context { return cmp.Or(r.Ctx, context.Background()) }
+
+// ErrNotOfRow matches a failure, such as a service's, for which no row may be set aside.
+var ErrNotOfRow = errors.New("the failure belongs to no row")
+
+// NotOfRow makes err match [ErrNotOfRow], and keeps its text.
+func NotOfRow(err error) error { return notOfRow{err} }
+
+type notOfRow struct{ error }
+
+func (n notOfRow) Unwrap() []error { return []error{n.error, ErrNotOfRow} }
 
 // Compiler makes evaluators for chunks whose columns are Layout.
 type Compiler struct {
@@ -92,7 +109,7 @@ func (c *Compiler) compileKernel(e *Expr) Evaluator {
 	kernel, out := e.Kernel(), vector.New(e.Type)
 	return func(in *vector.Chunk) (_ *vector.Vector, err error) {
 		for i, evaluate := range evaluators {
-			if args[i], err = evaluate(in); err != nil && e.Strict {
+			if args[i], err = evaluate(in); err != nil && e.Strict && !errors.Is(err, ErrNotOfRow) {
 				args[i], err = c.evaluateWhereNeeded(e.Args[i], in, args[:i], err)
 			}
 			if err != nil {

@@ -1,6 +1,9 @@
 package operator
 
 import (
+	"errors"
+
+	"github.com/sparkline/sparkline/internal/core/expr"
 	"time"
 
 	"github.com/sparkline/sparkline/internal/core/plan"
@@ -74,7 +77,7 @@ func screened[T any](link Link, columns plan.Columns, evaluate func(*vector.Chun
 
 func (s *screen[T]) run(in *vector.Chunk) (*vector.Chunk, T, error) {
 	result, err := s.evaluate(in)
-	if err == nil || in.Rows == 0 || in.Trail == nil && s.account.Failed == nil {
+	if err == nil || in.Rows == 0 || in.Trail == nil && s.account.Failed == nil || errors.Is(err, expr.ErrNotOfRow) {
 		return in, result, err
 	}
 	if s.rest == nil {
@@ -107,13 +110,13 @@ func (s *screen[T]) sift(in *vector.Chunk, rows []int32) error {
 	case err == nil:
 		s.kept = append(s.kept, rows...)
 		return nil
+	case len(rows) == 0 || errors.Is(err, expr.ErrNotOfRow):
+		return err
 	case len(rows) > 1:
 		if err := s.sift(in, rows[:len(rows)/2]); err != nil {
 			return err
 		}
 		return s.sift(in, rows[len(rows)/2:])
-	case len(rows) == 0:
-		return err
 	case s.account.Failed != nil:
 		s.account.Ledger.Failed++
 		s.account.Failed(s.columns, in, int(rows[0]), err)

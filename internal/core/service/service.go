@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"time"
+
+	"github.com/sparkline/sparkline/internal/core/options"
 )
 
 // The options that set Limits, and their defaults.
@@ -31,6 +33,19 @@ type Limits struct {
 	Timeout time.Duration
 	// Budget is how long after its first fault a call is still tried again.
 	Budget time.Duration
+}
+
+// ReadLimits reads the options that bound the calls to a service.
+func ReadLimits(opts *options.Set, service string) Limits {
+	limits := Limits{
+		Service: service,
+		Timeout: opts.Duration(TimeoutOption, DefaultTimeout, time.Second),
+		Budget:  opts.Duration(BudgetOption, DefaultBudget, time.Second),
+	}
+	if limits.Timeout == 0 {
+		opts.Fail(TimeoutOption, "is 0. Set it to a time such as 30s.")
+	}
+	return limits
 }
 
 type permanent struct{ error }

@@ -5,10 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"math"
-	"regexp"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/sparkline/sparkline/engine/connector"
@@ -42,44 +39,13 @@ func Zone(id string) (*time.Location, error) { return datetime.LoadZone(cmp.Or(i
 // Logger returns a run's logger, or a silent one if it has none.
 func Logger(given *slog.Logger) *slog.Logger { return cmp.Or(given, slog.New(slog.DiscardHandler)) }
 
-var (
-	durationPattern = regexp.MustCompile(`^(\d+)([a-z]*)$`)
-	durationUnits   = map[string]time.Duration{
-		"us": time.Microsecond, "ms": time.Millisecond, "s": time.Second,
-		"m": time.Minute, "min": time.Minute, "h": time.Hour, "d": 24 * time.Hour,
-	}
-)
-
-// Duration reads an option in Spark's short form, such as 90s or 7d. A bare number counts the given unit.
+// Duration is opts.Duration.
 func Duration(opts *options.Set, name string, fallback, unit time.Duration) time.Duration {
-	text, ok := opts.Lookup(name)
-	if !ok {
-		return fallback
-	}
-	if match := durationPattern.FindStringSubmatch(strings.ToLower(strings.TrimSpace(text))); match != nil {
-		if match[2] != "" {
-			unit = durationUnits[match[2]]
-		}
-		if count, err := strconv.ParseInt(match[1], 10, 64); err == nil && unit != 0 {
-			return time.Duration(min(count, math.MaxInt64/int64(unit))) * unit
-		}
-	}
-	opts.Fail(name, "is %q. Set it to a whole number and one of the units us, ms, s, m, h and d, as in 90s.", text)
-	return fallback
+	return opts.Duration(name, fallback, unit)
 }
 
-// Limits reads the options that bound the calls to a service.
-func Limits(opts *options.Set, name string) service.Limits {
-	limits := service.Limits{
-		Service: name,
-		Timeout: Duration(opts, service.TimeoutOption, service.DefaultTimeout, time.Second),
-		Budget:  Duration(opts, service.BudgetOption, service.DefaultBudget, time.Second),
-	}
-	if limits.Timeout == 0 {
-		opts.Fail(service.TimeoutOption, "is 0. Set it to a time such as 30s.")
-	}
-	return limits
-}
+// Limits is service.ReadLimits.
+func Limits(opts *options.Set, name string) service.Limits { return service.ReadLimits(opts, name) }
 
 // ForeignOffset is the error for an offset that a source cannot have written.
 func ForeignOffset(offset connector.Offset, owner string) error {

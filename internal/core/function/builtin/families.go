@@ -3,6 +3,7 @@ package builtin
 import (
 	"github.com/sparkline/sparkline/internal/core/function"
 	"github.com/sparkline/sparkline/internal/core/function/arithmetic"
+	"github.com/sparkline/sparkline/internal/core/function/avro"
 	"github.com/sparkline/sparkline/internal/core/function/collection"
 	"github.com/sparkline/sparkline/internal/core/function/conditional"
 	"github.com/sparkline/sparkline/internal/core/function/encoding"
@@ -31,4 +32,5 @@ var families = []family{
 	{"Patterns", pattern.Definitions},
 	{"Hashes and encodings", encoding.Definitions},
 	{"JSON, CSV and variants", structured.Definitions},
+	{"Avro", avro.Definitions},
 }

@@ -28,7 +28,7 @@ func parsing(newParser func() func(in, out *vector.Vector) error, fault error) f
 
 // schemaAndOptions reads the arguments that from_json and from_csv share.
 func schemaAndOptions(c *function.Call) (data.Type, *callOptions, error) {
-	text, ok, err := constantString(c.Args[1])
+	text, ok, err := function.ConstantString(c.Args[1])
 	if err == nil && !ok {
 		err = sqlerr.New("INVALID_SCHEMA.NON_STRING_LITERAL",
 			"the schema of `%s` must be a constant string, such as 'id INT, name STRING', but it is `%s`.", c.Name, c.Args[1])

@@ -26,7 +26,7 @@ func bindSchemaOf(c *function.Call, infer func(text []byte, opts *callOptions) (
 	if err != nil {
 		return nil, err
 	}
-	text, ok, err := constantString(c.Args[0])
+	text, ok, err := function.ConstantString(c.Args[0])
 	switch {
 	case err != nil:
 		return nil, err

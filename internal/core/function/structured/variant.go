@@ -59,7 +59,7 @@ func variantTarget(c *function.Call) (data.Type, error) {
 	if len(c.Args) < 3 {
 		return data.Variant, nil
 	}
-	text, ok, err := constantString(c.Args[2])
+	text, ok, err := function.ConstantString(c.Args[2])
 	if !ok {
 		return data.Null, cmp.Or(err, sqlerr.New("INVALID_SCHEMA.NON_STRING_LITERAL", "the type of `%s` must be a constant string, such as 'int'.", c.Name))
 	}

@@ -1,0 +1,96 @@
+package avro
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/sparkline/sparkline/engine/data"
+	"github.com/sparkline/sparkline/internal/core/expr"
+	"github.com/sparkline/sparkline/internal/core/format/avrofmt"
+	"github.com/sparkline/sparkline/internal/core/function"
+	"github.com/sparkline/sparkline/internal/core/sqlerr"
+	"github.com/sparkline/sparkline/internal/core/vector"
+)
+
+// decodeFunc appends a value to out, or else leaves out as it was.
+type decodeFunc func(ctx context.Context, encoded []byte, out *vector.Vector) error
+
+func bindFromAvro(c *function.Call) (*expr.Expr, error) {
+	switch c.Args[0].Type.Kind() {
+	case data.KindBinary:
+	case data.KindNull:
+		c.Args[0] = expr.Null(data.Binary)
+	default:
+		return nil, c.WrongType(0, "BINARY")
+	}
+	writer, text, err := schemaArgument(c)
+	if err != nil {
+		return nil, err
+	}
+	opts, err := readOptions(c)
+	if err != nil {
+		return nil, err
+	}
+	reader := writer
+	mode := opts.OneOf("mode", "FAILFAST", "FAILFAST", "PERMISSIVE", "DROPMALFORMED")
+	mapping := avrofmt.Mapping{
+		StableNames: opts.Bool("enableStableIdentifiersForUnionType", false), StablePrefix: opts.String("stableIdentifierPrefixForUnionType", "member_"),
+	}
+	opts.OneOf("datetimeRebaseMode", "CORRECTED", "CORRECTED")
+	evolved, ok := opts.Lookup("avroSchema")
+	if ok {
+		if reader, err = avrofmt.Parse(evolved); err != nil {
+			opts.Fail("avroSchema", "is not a valid Avro schema: %w.", err)
+		}
+	}
+	registry := readRegistry(opts)
+	if err := opts.Check("`from_avro`"); err != nil {
+		return nil, err
+	}
+	t, err := mapping.Type(reader)
+	if err != nil {
+		return nil, sqlerr.New("", "`from_avro` cannot read this schema: %w.", err)
+	}
+
+	newDecode := func() decodeFunc {
+		decoder := avrofmt.NewDecoder(writer, reader)
+		return func(_ context.Context, encoded []byte, out *vector.Vector) error { return decoder.Append(encoded, out) }
+	}
+	advice := "If it starts with a schema's id, give the option `" + registryOption + "`."
+	if registry != nil {
+		writers := &writerSchemas{registry: registry}
+		newDecode, advice = func() decodeFunc { return writers.decoding(reader) }, "Check the schema and the registry."
+	}
+	return ofFirstArgument(c, opts, t, func() rowFunc {
+		decode := newDecode()
+		if mode == "DROPMALFORMED" { // Spark reports this only when it evaluates the call
+			decode = func(context.Context, []byte, *vector.Vector) error {
+				return expr.NotOfRow(sqlerr.New("PARSE_MODE_UNSUPPORTED", "`from_avro` cannot drop rows. Set `mode` to PERMISSIVE or FAILFAST."))
+			}
+		}
+		return func(ctx context.Context, in *vector.Vector, row int, out *vector.Vector) error {
+			switch err := decode(ctx, in.Bytes(row), out); {
+			case err == nil || errors.Is(err, expr.ErrNotOfRow):
+				return err
+			case mode == "FAILFAST":
+				return sqlerr.New("MALFORMED_AVRO_MESSAGE",
+					"`from_avro` cannot read a value: %w. %s To read such values as NULLs, set the option `mode` to PERMISSIVE.", err, advice)
+			}
+			appendUnread(out)
+			return nil
+		}
+	}, text, evolved, mode, fmt.Sprint(registry)), nil
+}
+
+// appendUnread gives a malformed value's result, which for a struct is one of NULLs.
+func appendUnread(out *vector.Vector) {
+	if out.Kind() != data.KindStruct {
+		out.AppendNull()
+		return
+	}
+	for i := range out.Type().Fields() {
+		out.Child(i).AppendNull()
+	}
+	out.EndNested()
+}
