@@ -1,0 +1,296 @@
+package kafka
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"maps"
+	"strings"
+	"time"
+
+	"github.com/sparkline/sparkline/engine/connector"
+	"github.com/sparkline/sparkline/engine/connector/internal/builtin"
+)
+
+const (
+	// openingWait is how long Open tries to fix a new query's first offsets, before it leaves that to the first trigger.
+	openingWait = 3 * time.Second
+	// partitionsAge is how long a busy query goes without looking for new partitions. An idle one looks at every poll.
+	partitionsAge = time.Second
+)
+
+// stream is an open source.
+type stream struct {
+	*source
+	cluster   *cluster
+	fetcher   *fetcher
+	ahead     *readAhead
+	monitor   *monitor
+	decoders  decoders
+	losses    losses
+	logger    *slog.Logger
+	now       func() time.Time
+	startFile startFile
+
+	first      offsets // where the empty offset stands; nil until that is fixed
+	partitions []partition
+	listed     time.Time // when the partitions were
+	frozen     offsets   // nil unless the query stops there
+	lastBatch  time.Time // for maxDelay
+}
+
+func (s *source) Open(ctx context.Context, run connector.SourceRun) (_ connector.Stream, err error) {
+	st := &stream{source: s, logger: builtin.Logger(run.Logger), now: run.Now}
+	if st.now == nil {
+		st.now = time.Now
+	}
+	st.losses = losses{s.failOnDataLoss, st.logger}
+	if st.startFile, err = openStartFile(ctx, run.Checkpoint); err != nil {
+		return nil, err
+	}
+	if st.first, err = st.startFile.read(); err != nil {
+		return nil, err
+	}
+	if st.cluster, err = s.client.connect(); err != nil {
+		return nil, err
+	}
+	if st.monitor, err = startMonitor(ctx, s, st.logger); err != nil {
+		st.cluster.close()
+		return nil, err
+	}
+	st.fetcher = &fetcher{source: s, cluster: st.cluster, losses: st.losses}
+	st.ahead = newReadAhead(ctx, st.fetcher)
+	s.client.logUnused(st.logger)
+	if st.first == nil {
+		st.tryToFixStart(ctx)
+	}
+	return st, nil
+}
+
+// tryToFixStart makes "latest" mean the moment before the query has started. A fault comes again in the first trigger.
+func (s *stream) tryToFixStart(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, min(openingWait, s.client.limits.Timeout))
+	defer cancel()
+	if partitions, missing, err := s.subscription.resolve(ctx, s.cluster); err == nil && len(missing) == 0 {
+		_ = s.fixStart(partitions, func(timestamps offsets) (offsets, error) { return s.cluster.listOffsets(ctx, timestamps, s.isolation) })
+	}
+}
+
+func (s *stream) fixStart(partitions []partition, list lister) error {
+	first, err := s.start.resolve(partitions, list)
+	if err == nil {
+		err = s.startFile.write(first)
+	}
+	if err == nil {
+		s.first = first
+	}
+	return err
+}
+
+// position returns what an offset stands for.
+func (s *stream) position(ctx context.Context, offset connector.Offset) (offsets, error) {
+	if offset != "" {
+		return parseCheckpointed(offset)
+	}
+	for tries := 0; s.first == nil; tries++ {
+		var partitions []partition
+		var missing []string
+		err := s.cluster.call(ctx, "listing the topics", func(ctx context.Context) (err error) {
+			partitions, missing, err = s.subscription.resolve(ctx, s.cluster)
+			return err
+		})
+		switch {
+		case err != nil:
+		case len(missing) == 0:
+			err = s.fixStart(partitions, func(timestamps offsets) (offsets, error) { return s.list(ctx, timestamps) })
+		case tries < s.rechecks:
+			err = pause(ctx, s.recheckPause)
+		default:
+			err = s.missingError(missing)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return s.first, nil
+}
+
+func (s *stream) missingError(missing []string) error {
+	return fmt.Errorf("the cluster at %s lacks %s. Create it, or correct option `%s`", s.cluster.servers, strings.Join(missing, " and "), s.subscription.option)
+}
+
+func (s *stream) list(ctx context.Context, timestamps offsets) (found offsets, err error) {
+	err = s.cluster.call(ctx, "listing offsets", func(ctx context.Context) (err error) {
+		found, err = s.cluster.listOffsets(ctx, timestamps, s.isolation)
+		return err
+	})
+	return found, err
+}
+
+func (s *stream) Description() string { return "KafkaV2[" + s.subscription.description + "]" }
+
+// listEnds returns where each partition ends.
+func (s *stream) listEnds(ctx context.Context, from offsets) (ends offsets, err error) {
+	err = s.cluster.call(ctx, "listing the latest offsets", func(ctx context.Context) (err error) {
+		if time.Since(s.listed) < partitionsAge {
+			ends, err = s.cluster.listOffsets(ctx, allAt(s.partitions, latest), s.isolation)
+			if err != nil {
+				s.listed = time.Time{}
+			}
+			if err != nil || backlog(from, ends) > 0 && !retreats(from, ends) {
+				return err
+			}
+		} else {
+			ends = nil
+		}
+		partitions, missing, err := s.subscription.resolve(ctx, s.cluster)
+		if err != nil {
+			return err
+		}
+		s.monitor.noteMissing(missing)
+		if wanted := allAt(partitions, latest); ends == nil || len(wanted) != len(ends) || len(wanted.notIn(ends)) > 0 {
+			if ends, err = s.cluster.listOffsets(ctx, wanted, s.isolation); err != nil {
+				return err
+			}
+		}
+		s.partitions, s.listed = partitions, time.Now()
+		return nil
+	})
+	return ends, err
+}
+
+// ends is listEnds, which it asks again if they lie before from.
+func (s *stream) ends(ctx context.Context, from offsets) (offsets, error) {
+	for tries := 0; ; tries++ {
+		ends, err := s.listEnds(ctx, from)
+		if err != nil {
+			return nil, err
+		}
+		if tries == s.rechecks || !retreats(from, ends) {
+			s.monitor.sawEnds(ends)
+			return ends, nil
+		}
+		if err := pause(ctx, s.recheckPause); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (s *stream) FreezeAvailable(ctx context.Context, start connector.Offset) error {
+	from, err := s.position(ctx, start)
+	if err == nil {
+		s.frozen, err = s.ends(ctx, from)
+	}
+	return err
+}
+
+// withAdded returns from, with the first offsets of the partitions that only until has; and those by themselves.
+func (s *stream) withAdded(ctx context.Context, from, until offsets) (all, added offsets, err error) {
+	partitions := until.notIn(from)
+	if len(partitions) == 0 {
+		return from, nil, nil
+	}
+	if added, err = s.list(ctx, allAt(partitions, earliest)); err != nil {
+		return nil, nil, err
+	}
+	all = maps.Clone(from)
+	for p, first := range added {
+		all[p] = min(first, until[p])
+	}
+	return all, added, nil
+}
+
+func (s *stream) LatestOffset(ctx context.Context, start connector.Offset, limit connector.ReadLimit) (connector.Offset, error) {
+	before, err := s.position(ctx, start)
+	if err != nil {
+		return start, err
+	}
+	s.monitor.resumeAt(before)
+	ends := s.frozen
+	if ends == nil {
+		if ends, err = s.ends(ctx, before); err != nil {
+			return start, err
+		}
+	}
+	if maps.Equal(before, ends) && (start != "" || len(ends) == 0) {
+		return start, nil
+	}
+	from, added, err := s.withAdded(ctx, before, ends)
+	if err == nil && s.failOnDataLoss { // before the log fixes a batch that cannot run
+		if err = s.losses.checkRetreat(before, ends); err == nil {
+			err = s.losses.checkAdded(added)
+		}
+	}
+	switch {
+	case err != nil:
+		return start, err
+	case limit == connector.ReadAll:
+	case s.waitsForMore(backlog(from, ends)):
+		return start, nil
+	case s.maxOffsets > 0:
+		ends = capped(from, ends, s.maxOffsets)
+	}
+	return ends.json(), nil
+}
+
+// waitsForMore applies minOffsetsPerTrigger, which holds back neither a run's first batch nor a query that will stop.
+func (s *stream) waitsForMore(available int64) bool {
+	now := s.now()
+	if available < s.minOffsets && s.frozen == nil && now.Sub(s.lastBatch) < s.maxDelay {
+		return true
+	}
+	s.lastBatch = now
+	return false
+}
+
+// Splits gives one for each partition, so that its records keep their order through a stateless query.
+func (s *stream) Splits(ctx context.Context, start, end connector.Offset, columns []int) ([]connector.Split, error) {
+	before, err := s.position(ctx, start)
+	if err != nil {
+		return nil, err
+	}
+	until, err := parseCheckpointed(end)
+	if err != nil {
+		return nil, err
+	}
+	s.monitor.resumeAt(before)
+	from, added, err := s.withAdded(ctx, before, until)
+	if err == nil {
+		err = s.losses.checkRetreat(before, until)
+	}
+	if err == nil {
+		err = s.losses.checkAdded(added)
+	}
+	if err != nil {
+		return nil, err
+	}
+	var splits []connector.Split
+	schema, wanted := builtin.Pick(allColumns, columns), offsets{}
+	for _, p := range until.partitions() {
+		if from[p] < until[p] {
+			wanted[p] = from[p]
+			splits = append(splits, builtin.Split(schema, &split{s, p, from[p], until[p], columns}))
+		}
+	}
+	s.ahead.prepare(wanted)
+	return splits, nil
+}
+
+func (s *stream) Commit(_ context.Context, end connector.Offset) error {
+	committed, err := parseCheckpointed(end)
+	if err == nil {
+		s.monitor.commit(committed)
+	}
+	return err
+}
+
+func (s *stream) Lag() []connector.Lag { return s.monitor.lag() }
+
+func (s *stream) Progress() (connector.Offset, map[string]string) { return s.monitor.progress() }
+
+func (s *stream) Close() error {
+	s.ahead.close()
+	s.cluster.close()
+	s.monitor.close()
+	return nil
+}
