@@ -9,6 +9,7 @@ import (
 	"github.com/sparkline/sparkline/engine/connector/internal/builtin"
 	"github.com/sparkline/sparkline/engine/data"
 	"github.com/sparkline/sparkline/internal/core/options"
+	"github.com/sparkline/sparkline/internal/core/vfs"
 )
 
 const (
@@ -106,7 +107,7 @@ func (s *source) Schema() data.Schema {
 }
 
 // CheckResume refuses the offset of another kind of source.
-func (s *source) CheckResume(_, offset string) (err error) {
+func (s *source) CheckResume(_ vfs.FS, _, offset string) (err error) {
 	if offset != "" {
 		_, err = parseCheckpointed(connector.Offset(offset))
 	}
