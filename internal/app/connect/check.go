@@ -23,7 +23,7 @@ const providerKey = "spark.sql.streaming.stateStore.providerClass"
 var (
 	fileFormats = []string{"json", "csv", "text", "parquet", "orc", "avro", "xml"}
 	// embeddedOptions are those of the embedded connectors that Spark's lack.
-	embeddedOptions = []string{"refreshInterval", service.TimeoutOption, service.BudgetOption}
+	embeddedOptions = []string{"refreshInterval", service.TimeoutOption, service.BudgetOption, "commitToGroup", "exactlyOnce", "transactionalIdPrefix", "traceHeaders"}
 	// sparkOptions are those of Spark's connectors that the embedded ones may lack.
 	sparkOptions = []string{
 		"maxCachedFiles", "discardCachedInputRatio", "modifiedBefore", "modifiedAfter", "ignoreCorruptFiles", "mergeSchema",

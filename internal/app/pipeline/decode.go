@@ -54,7 +54,10 @@ func (d *decoder) pipeline(root *yaml.Node) {
 }
 
 // pathKeys are the options and settings, in lower case, whose values are locations.
-var pathKeys = []string{"path", "basepath", "checkpointlocation", "sourcearchivedir", "sslrootcert", "sslcert", "sslkey", "spark.sql.streaming.checkpointlocation"}
+var pathKeys = []string{
+	"path", "basepath", "checkpointlocation", "sourcearchivedir", "spark.sql.streaming.checkpointlocation",
+	"sslrootcert", "sslcert", "sslkey", "kafka.ssl.truststore.location", "kafka.ssl.keystore.location",
+}
 
 func (d *decoder) options(node *yaml.Node, what string) Options {
 	var options Options

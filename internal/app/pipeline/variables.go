@@ -14,7 +14,7 @@ import (
 // minHiddenLength keeps short values, such as a port or "1", from being blanked all over a log.
 const minHiddenLength = 5
 
-const secretWords = `pass(word|wd|phrase)|pwd|secret|token|credential|jaas|(api|access|private|account|encryption)[._-]?key|azure\.sas`
+const secretWords = `pass(word|wd|phrase)|pwd|secret|token|credential|jaas|(api|access|private|account|encryption|keystore)[._-]?key|azure\.sas`
 
 var (
 	variableName  = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)

@@ -1,0 +1,80 @@
+package connect
+
+import (
+	"errors"
+	"log/slog"
+	"strings"
+	"testing"
+
+	"github.com/sparkline/sparkline/engine/connector/file"
+	"github.com/sparkline/sparkline/internal/app/pipeline"
+)
+
+func checked(t *testing.T, text string) (logs string, err error) {
+	var out strings.Builder
+	err = check(Config{File: parse(t, "p.yaml", text), Formats: file.Formats(), Logger: slog.New(slog.NewTextHandler(&out, nil))})
+	return out.String(), err
+}
+
+func TestRefusalsNeedNoServer(t *testing.T) {
+	const valid = "\nqueries: [{sql: SELECT 1, sink: {format: noop}}]"
+	query := func(keys string) string { return "queries: [{sql: SELECT 1, " + keys + "}]" }
+	source := func(keys string) string { return "sources: {s: {format: json, schema: n INT, " + keys + "}}" + valid }
+	for text, want := range map[string]string{
+		query("sink: {format: noop}, deadLetter: {format: ‸noop}"):                                 "embedded engine has `deadLetter`",
+		query("sink: {format: ‸postgres}"):                                                         "embedded engine has `format: postgres`",
+		query("sink: {format: kafka, options: {‸exactlyonce: true}}"):                              "embedded engine has `exactlyonce`",
+		query("sink: {format: console, options: {‸stile: json}}"):                                  "Did you mean `style`?",
+		query("sink: {format: console}, trigger: ‸{continuous: 1 second}"):                         "a continuous query makes none",
+		query("sink: {format: ‸orc}"):                                                              "needs the option `path`",
+		query("sink: {format: csv, options: {path: /o}}, outputMode: ‸update"):                     "[STREAMING_OUTPUT_MODE.UNSUPPORTED_DATASOURCE]",
+		"queries: [‸{sql: SELECT 1, sink: {format: csv, options: {path: /o}}}]":                    "needs a checkpoint",
+		"queries: [‸{sql: SELECT 1, sink: {format: noop}, onFailure: restart}]":                    "needs a checkpoint",
+		"queries: [{sql: ‸/* SELECT */ DROP TABLE t, sink: {format: noop}}]":                       "must be a query",
+		source("watermark: {column: ‸t, delay: 1 second, idleTimeout: 1 second}"):                  "`idleTimeout`",
+		source("watermark: {column: ‸t, delay: 1 second, maxFutureSkew: 1 second}"):                "`maxFutureSkew`",
+		source("options: {path: 'hdfs://nn/in', ignoreCorruptFiles: true, ‸maxFilesPerTriger: 1}"): "Did you mean `maxFilesPerTrigger`?",
+		"tables: {t: {format: csv, refreshInterval: ‸1 minute}}" + valid:                           "`refreshInterval`",
+		"conf: {‸spark.sparkline.stateStore.maxMemoryMB: 1}" + valid:                               "embedded engine has `spark.sparkline.",
+		"conf: {spark.sql.streaming.stateStore.providerClass: ‸pebble}" + valid:                    "state store `pebble`",
+		"conf: {‸spark.sql.session.timezone: UTC}" + valid:                                         "Did you mean `spark.sql.session.timeZone`?",
+	} {
+		_, err := checked(t, strings.Replace(text, "‸", "", 1))
+		at := pipeline.Position{Line: 1, Column: strings.Index(text, "‸") + 1}
+		if placed, ok := errors.AsType[*pipeline.Error](err); !ok || placed.Position != at || !strings.Contains(placed.Message, want) {
+			t.Errorf("%s\ngives %v, want %q", text, err, want)
+		}
+	}
+}
+
+func TestWhatOnlySparkHasPasses(t *testing.T) {
+	logs, err := checked(t, `conf: {spark.sql.caseSensitive: true, fs.s3a.endpoint: x}
+sources:
+  a: {format: delta, options: {path: "s3a://b/a", startingVersion: 3}}
+  b: {format: json, schema: n INT, options: {path: in, modifiedAfter: x, io.file.buffer.size: 1, zzzzzzzzzzzz: 1}}
+queries:
+  - {sql: "-- why\n(select 1)", checkpointLocation: /ck, sink: {format: json, options: {path: /o, compression: lz4}}}
+`)
+	if err != nil || strings.Count(logs, "\n") != 2 {
+		t.Errorf("got %v, and the warnings\n%s", err, logs)
+	}
+	expectAll(t, logs, "p.yaml:4:52: Paths are the cluster's", "`zzzzzzzzzzzz` is not known")
+}
+
+func TestSparksErrorsKeepTheirCauseAndPlace(t *testing.T) {
+	for text, want := range map[string]fault{
+		"[A_B.C] No `x`. SQLSTATE: 42703; line 2 pos 7;\n'Project [secret]": {class: "A_B.C", message: "[A_B.C] No `x`.", line: 2, column: 8},
+		"Not in a stream;\nProject [secret]":                                {message: "Not in a stream"},
+		"org.apache.X: [BAD_CAST] Bad. SQLSTATE: 22018\n== SQL (line 1, position 8) ==\n...ect cast(s) fr...\n       ^^^\n\n=== Streaming Query ===": {
+			class: "BAD_CAST", message: "[BAD_CAST] Bad.", line: 1, column: 8, excerpt: "ect cast(s) fr",
+		},
+	} {
+		if got := parseFault(text, "_LEGACY_ERROR_TEMP_1"); *got != want {
+			t.Errorf("%q gives %+v", text, *got)
+		}
+	}
+	got := failureOf("a.Outer: [READ_FAILED] In f.", "a.Outer: x\n\tat a\nCaused by: a.B: [READ_FAILED] In f.\n\tat b\nCaused by: a.C: [BAD_RECORD] Line 2.\n\tat c")
+	if want := "[READ_FAILED] In f. Caused by: [BAD_RECORD] Line 2."; got.message != want {
+		t.Errorf("got %q", got.message)
+	}
+}
