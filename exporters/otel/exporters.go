@@ -47,9 +47,14 @@ func newMetricExporter(ctx context.Context, to destination, console io.Writer) (
 type exportHealth struct {
 	logger  *slog.Logger
 	failing atomic.Bool
+	// lost is the latest failure that FlushTraces has not returned.
+	lost atomic.Pointer[error]
 }
 
 func (h *exportHealth) note(err error) {
+	if err != nil {
+		h.lost.Store(&err)
+	}
 	switch wasFailing := h.failing.Swap(err != nil); {
 	case err != nil && !wasFailing:
 		h.logger.Warn("cannot export telemetry, so it is dropped; check the collector and OTEL_EXPORTER_OTLP_ENDPOINT", "error", err)

@@ -46,6 +46,7 @@ type Telemetry struct {
 	provider     trace.TracerProvider
 	shutdowns    []func(context.Context) error
 	flushTimeout time.Duration
+	traceHealth  []*exportHealth
 }
 
 // Setup starts the exporters that the standard OTEL_* variables ask for: OTLP
@@ -109,6 +110,7 @@ func (t *Telemetry) startTraces(ctx context.Context, config Config, res *resourc
 			return fmt.Errorf("setting up the export of traces (%s): %w", to, err)
 		}
 		health := &exportHealth{logger: config.Logger.With("signal", "traces")}
+		t.traceHealth = append(t.traceHealth, health)
 		provider.RegisterSpanProcessor(sdktrace.NewBatchSpanProcessor(loggedSpanExporter{exporter, health}))
 	}
 	return nil
@@ -139,6 +141,23 @@ func (t *Telemetry) startMetrics(ctx context.Context, config Config, res *resour
 // TracerProvider returns the provider to pass to NewObserver. It does nothing
 // if spans have nowhere to go.
 func (t *Telemetry) TracerProvider() trace.TracerProvider { return t.provider }
+
+// FlushTraces waits until the spans that have ended are exported. It returns an error if an export
+// has failed since the last call. A producer that outruns the queue calls it to lose no span.
+func (t *Telemetry) FlushTraces(ctx context.Context) (err error) {
+	if provider, exports := t.provider.(*sdktrace.TracerProvider); exports {
+		err = provider.ForceFlush(ctx)
+	}
+	for _, health := range t.traceHealth {
+		if lost := health.lost.Swap(nil); lost != nil {
+			err = *lost
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("some traces were not sent; check the collector and OTEL_EXPORTER_OTLP_ENDPOINT: %w", err)
+	}
+	return nil
+}
 
 // Shutdown flushes and stops the exporters. Call it once, after the queries
 // have ended. It returns within the flush timeout, or when ctx ends, with an

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -26,8 +27,10 @@ const (
 
 // Faults lists what Workload can stage. Each is named for the finding that it brings.
 func Faults() (faults []string) {
+	// A failure would end the demo, and the others need Spark or Kafka.
+	unstaged := []diagnosis.Kind{diagnosis.Failed, diagnosis.Silent, diagnosis.RetentionRisk, diagnosis.SkewedPartition}
 	for _, kind := range diagnosis.Kinds() {
-		if kind != diagnosis.Failed { // it would end the demo
+		if !slices.Contains(unstaged, kind) {
 			faults = append(faults, string(kind))
 		}
 	}

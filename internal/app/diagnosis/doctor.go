@@ -25,10 +25,19 @@ type Doctor struct {
 
 // Diagnose describes a query now, or if it has ended, as it was then. One that has not started is healthy.
 func (d *Doctor) Diagnose(q *reporter.Query) Report {
-	report := Report{Query: q.Label(), At: d.now().UTC(), Healthy: true, Findings: []Finding{}, Advice: []Advice{}}
-	d.with(q.ID, func(r *run) { report = r.diagnose(d.now()) })
+	report := Report{Query: q.Label(), App: q.App, At: d.now().UTC(), Healthy: true, Findings: []Finding{}, Advice: []Advice{}}
+	var snapshot func() reporter.Snapshot
+	d.with(q.ID, func(r *run) { snapshot = r.snapshot })
+	var live reporter.Snapshot
+	if snapshot != nil { // It asks the sources, so no lock is held.
+		live = snapshot()
+	}
+	d.with(q.ID, func(r *run) { report = r.diagnose(d.now(), live) })
 	return report
 }
+
+// Forget frees what is remembered of a query.
+func (d *Doctor) Forget(id uuid.UUID) { d.runs.Delete(id) }
 
 func (d *Doctor) now() time.Time {
 	if d.Now == nil {
@@ -56,12 +65,18 @@ func (d *Doctor) each(visit func(*run)) {
 // QueryStarted forgets any run of the same name, which would share the gauge's series.
 func (d *Doctor) QueryStarted(q *reporter.Query, at time.Time) {
 	d.each(func(r *run) {
-		if r.query.Label() == q.Label() {
+		if r.query.Label() == q.Label() && r.query.App == q.App {
 			d.runs.Delete(r.query.ID)
 		}
 	})
 	d.runs.Store(q.ID, &run{query: q, started: at, watermarkMoved: at})
 }
+
+func (d *Doctor) Sample(q *reporter.Query, snapshot func() reporter.Snapshot) {
+	d.with(q.ID, func(r *run) { r.snapshot = snapshot })
+}
+
+func (d *Doctor) Retried(*reporter.Query, string) {}
 
 func (d *Doctor) PhaseStarted(q *reporter.Query, phase reporter.PhaseRun) {
 	d.with(q.ID, func(r *run) { r.inFlight = append(r.inFlight, phase) })
@@ -81,31 +96,35 @@ func (d *Doctor) TriggerFinished(q *reporter.Query, t reporter.Trigger) {
 }
 
 func (d *Doctor) QueryTerminated(q *reporter.Query, at time.Time, err error) {
-	d.with(q.ID, func(r *run) { r.ended, r.err, r.inFlight = at, err, nil })
+	d.with(q.ID, func(r *run) { r.ended, r.err, r.inFlight, r.snapshot = at, err, nil, nil })
 }
 
-var findingsGauge = func() *prometheus.Desc {
+// findingsGauge describes the series of a watched application, or with no name those of all other queries.
+func findingsGauge(app string) *prometheus.Desc {
 	metrics := catalog.Metrics()
 	m := metrics[slices.IndexFunc(metrics, func(m catalog.Metric) bool { return m.Name == catalog.Findings })]
-	return prometheus.NewDesc(m.Name, m.Help, m.Labels, nil)
-}()
+	labels := prometheus.Labels{}
+	if app != "" {
+		labels[catalog.LabelApp] = strings.ToValidUTF8(app, "\uFFFD")
+	}
+	return prometheus.NewDesc(m.Name, m.Help, m.Labels, labels)
+}
 
-func (d *Doctor) Describe(out chan<- *prometheus.Desc) { out <- findingsGauge }
+func (d *Doctor) Describe(out chan<- *prometheus.Desc) { out <- findingsGauge("") }
 
 // Collect counts each query's findings. Those of one that was stopped are no longer active.
 func (d *Doctor) Collect(out chan<- prometheus.Metric) {
 	d.each(func(r *run) {
 		counts := map[Kind]float64{}
-		d.with(r.query.ID, func(r *run) {
-			if r.ended.IsZero() || r.err != nil {
-				for _, finding := range r.diagnose(d.now()).Findings {
-					counts[finding.Kind]++
-				}
+		var stopped bool
+		if d.with(r.query.ID, func(r *run) { stopped = !r.ended.IsZero() && r.err == nil }); !stopped {
+			for _, finding := range d.Diagnose(r.query).Findings {
+				counts[finding.Kind]++
 			}
-		})
-		label := strings.ToValidUTF8(r.query.Label(), "\uFFFD")
+		}
+		gauge, label := findingsGauge(r.query.App), strings.ToValidUTF8(r.query.Label(), "\uFFFD")
 		for _, kind := range Kinds() {
-			out <- prometheus.MustNewConstMetric(findingsGauge, prometheus.GaugeValue, counts[kind], label, string(kind))
+			out <- prometheus.MustNewConstMetric(gauge, prometheus.GaugeValue, counts[kind], label, string(kind))
 		}
 	})
 }

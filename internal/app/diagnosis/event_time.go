@@ -119,8 +119,8 @@ func (e *exam) futureTimestamp() {
 			Summary: fmt.Sprintf("A timestamp from the future, %s, has moved the watermark of %s to %s, so every row before that is late.",
 				e.clock(in.newest), name(in.name), e.clock(mark)),
 			Evidence: []string{fmt.Sprintf("It came in batch %d.", in.newestBatch)},
-			NextStep: "Set `maxFutureSkew` on the watermark, or filter such times out before it, and find the producer whose clock or time zone is wrong. " +
-				"A watermark never moves back: start from a new checkpoint, or wait until event time reaches it.",
+			NextStep: choose(e.onSpark(), "Filter such times out before the watermark", "Set `maxFutureSkew` on the watermark, or filter such times out before it") +
+				", and find the producer whose clock or time zone is wrong. A watermark never moves back: start from a new checkpoint, or wait until event time reaches it.",
 		}
 		if in.newest.Before(mark) {
 			f.Summary = fmt.Sprintf("A timestamp from the future has moved the watermark to %s, so every row of %s before that is late.", e.clock(mark), name(in.name))
@@ -189,7 +189,7 @@ func (e *exam) wait() string {
 		stands = "the watermark is " + e.clock(e.watermark.Value)
 	}
 	first := e.release()
-	if first == nil && !e.silent() {
+	if first == nil && !e.wroteNothing() {
 		return "State does not expire: " + stands
 	}
 	opening := "No output yet"
@@ -261,13 +261,14 @@ func (e *exam) idleInput() {
 func (e *exam) waitingForWatermark() {
 	first := e.release()
 	// Spark does not say when a window closes, but in append mode its state is what has not come out.
-	unsaid := e.query.Engine != reporter.EngineEmbedded && e.query.OutputMode == "append" && e.watermark.Known && e.silent() &&
+	// Its logs do not give the mode either; in the others, state would have come with output.
+	unsaid := e.onSpark() && (e.query.OutputMode == "append" || e.query.OutputMode == "") && e.watermark.Known && e.wroteNothing() &&
 		slices.ContainsFunc(e.states, func(s state) bool { return s.RowsTotal > 0 })
 	if first == nil && !unsaid || e.found(IdleInput) || e.found(FutureTimestamp) {
 		return
 	}
 	stalled := e.stalled.batches >= strandedBatches && e.stalled.length() >= leastStall && e.now.Sub(e.stalled.until) < recall
-	if !stalled && !e.silent() {
+	if !stalled && !e.wroteNothing() {
 		return
 	}
 	f := Finding{Kind: WaitingForWatermark, Severity: Notice, Summary: e.wait() + ".", Evidence: e.describeInputs()}
@@ -315,7 +316,8 @@ func (e *exam) lateRows() {
 				f.NextStep += advice.Text + " "
 			}
 		}
-		f.NextStep += "Lengthen the delay, at the cost of more state and later output, or fix the slow producer. A `deadLetter` sink keeps the rows that are still late."
+		f.NextStep += "Lengthen the delay, at the cost of more state and later output, or fix the slow producer." +
+			when(!e.onSpark(), " A `deadLetter` sink keeps the rows that are still late.")
 		e.add(f)
 	}
 }

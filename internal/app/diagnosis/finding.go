@@ -16,6 +16,7 @@ type Kind string
 
 const (
 	Failed              Kind = "failed"
+	Silent              Kind = "silent"
 	HungPhase           Kind = "hung-phase"
 	NoFiles             Kind = "no-files"
 	SchemaMismatch      Kind = "schema-mismatch"
@@ -28,13 +29,15 @@ const (
 	UnboundedState      Kind = "unbounded-state"
 	WaitingForWatermark Kind = "waiting-for-watermark"
 	HotKey              Kind = "hot-key"
+	RetentionRisk       Kind = "retention-risk"
+	SkewedPartition     Kind = "skewed-partition"
 )
 
 // Kinds lists every kind, a cause before what it may bring about.
 func Kinds() []Kind {
 	return []Kind{
-		Failed, HungPhase, NoFiles, SchemaMismatch, MalformedRows, FutureTimestamp, DropsEverything,
-		IdleInput, LateRows, FallingBehind, UnboundedState, WaitingForWatermark, HotKey,
+		Failed, Silent, HungPhase, NoFiles, SchemaMismatch, MalformedRows, FutureTimestamp, DropsEverything,
+		IdleInput, LateRows, RetentionRisk, FallingBehind, SkewedPartition, UnboundedState, WaitingForWatermark, HotKey,
 	}
 }
 
@@ -61,8 +64,10 @@ type Finding struct {
 
 // Report is a query's diagnosis.
 type Report struct {
-	Query string    `json:"query"`
-	At    time.Time `json:"at"`
+	Query string `json:"query"`
+	// App is that of a watched query.
+	App string    `json:"app,omitempty"`
+	At  time.Time `json:"at"`
 	// Healthy means that there are no findings.
 	Healthy bool `json:"healthy"`
 	// Findings has the worst first.
@@ -74,7 +79,9 @@ type Report struct {
 // exam is a run at the moment of its diagnosis.
 type exam struct {
 	*run
-	now      time.Time
+	now time.Time
+	// live is the query's state now, and zero if it has ended.
+	live     reporter.Snapshot
 	recent   period
 	advice   []Advice
 	findings []Finding
@@ -84,17 +91,19 @@ type exam struct {
 	leapt bool
 }
 
-func (r *run) diagnose(now time.Time) Report {
+func (r *run) diagnose(now time.Time, live reporter.Snapshot) Report {
 	if !r.ended.IsZero() {
-		now = r.ended
+		now, live = r.ended, reporter.Snapshot{}
 	}
-	e := &exam{run: r, now: now, recent: r.periods.since(now.Add(-recall)), findings: []Finding{}}
+	r.recordLive(now, live)
+	e := &exam{run: r, now: now, live: live, recent: r.periods.since(now.Add(-recall)), findings: []Finding{}}
 	e.advice = e.advise()
 	// A rule may hold back where an earlier one has given the cause.
 	for _, rule := range []func(){
-		e.failure, e.hungPhase, e.noFiles, e.skippedFiles, e.schemaMismatch, e.malformedRows, e.nullValues,
+		e.failure, e.silence, e.hungPhase, e.noFiles, e.skippedFiles, e.schemaMismatch, e.malformedRows, e.nullValues,
 		e.epochMilliseconds, e.futureTimestamp, e.frozenWatermark, e.dropsEverything,
-		e.idleInput, e.lateRows, e.fallingBehind, e.unboundedState, e.waitingForWatermark, e.someFutureRows, e.hotKey,
+		e.idleInput, e.lateRows, e.retentionRisk, e.fallingBehind, e.outpacedInput, e.skewedPartition,
+		e.unboundedState, e.waitingForWatermark, e.someFutureRows, e.hotKey,
 	} {
 		rule()
 	}
@@ -102,7 +111,7 @@ func (r *run) diagnose(now time.Time) Report {
 	slices.SortStableFunc(e.findings, func(a, b Finding) int {
 		return cmp.Compare(slices.Index(severities, a.Severity), slices.Index(severities, b.Severity))
 	})
-	return Report{Query: r.query.Label(), At: now.UTC(), Healthy: len(e.findings) == 0, Findings: e.findings, Advice: e.advice}
+	return Report{Query: r.query.Label(), App: r.query.App, At: now.UTC(), Healthy: len(e.findings) == 0, Findings: e.findings, Advice: e.advice}
 }
 
 // add takes a finding, less its empty evidence.

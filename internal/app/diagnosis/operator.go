@@ -70,7 +70,7 @@ func (e *exam) dropsEverything() {
 		joins := isJoin(o.name)
 		node := e.node(o.ordinal, o.name)
 		f := Finding{
-			Kind: DropsEverything, Severity: severe(e.silent()),
+			Kind: DropsEverything, Severity: severe(e.wroteNothing()),
 			Summary: fmt.Sprintf("The %s %s drops everything: none of %s%s has %s.", choose(joins, "join", "filter"), operatorName(o.ordinal, o.name),
 				when(o.passed > 0, "the last "), counted(o.dry.rows, "row"), choose(joins, "found a match", "met its condition")),
 			Evidence: []string{

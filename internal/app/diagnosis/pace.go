@@ -28,9 +28,13 @@ func (e *exam) failure() {
 	if e.err == nil {
 		return
 	}
+	where := fmt.Sprintf("in batch %d", e.nextBatch)
+	if e.onSpark() && e.nextBatch == 0 { // It may have resumed at any.
+		where = "before its first report"
+	}
 	e.add(Finding{
 		Kind: Failed, Severity: Critical,
-		Summary:  fmt.Sprintf("The query failed in batch %d%s, at %s.", e.nextBatch, when(e.failedIn != "", ", in "+name(string(e.failedIn))), e.clock(e.ended)),
+		Summary:  fmt.Sprintf("The query failed %s%s, at %s.", where, when(e.failedIn != "", ", in "+name(string(e.failedIn))), e.clock(e.ended)),
 		Evidence: []string{e.err.Error()},
 		NextStep: "Fix the cause and start the query again. From its checkpoint it replays the batch that failed.",
 	})
@@ -55,7 +59,7 @@ func (e *exam) hungPhase() {
 			fmt.Sprintf("It began at %s.", e.clock(run.Start)),
 			choose(e.batches > 0, fmt.Sprintf("The slowest recent batch took %s in all.", span(e.slowest)), "No batch has finished in this run, so this may be one large batch over a backlog."),
 		},
-		NextStep: phaseStep(run.Phase) + " With `--pprof`, /debug/pprof/goroutine?debug=1 shows what it waits for.",
+		NextStep: phaseStep(run.Phase) + choose(e.onSpark(), " Spark's own page shows its tasks.", " With `--pprof`, /debug/pprof/goroutine?debug=1 shows what it waits for."),
 	})
 }
 
@@ -116,14 +120,17 @@ type backlog struct {
 	latest reading
 }
 
-func (b *backlog) record(t *reporter.Trigger, source *reporter.Source, interval time.Duration) {
+func (b *backlog) record(t *reporter.Trigger, source *reporter.Source, q *reporter.Query) {
 	if source.Lag == nil {
 		return
 	}
 	lag := readLag(t.End, source.Lag)
 	// What arrives during a batch waits for the next, and is no backlog.
-	cycle := max(interval, t.Duration(), time.Millisecond)
+	cycle := max(q.TriggerInterval, t.Duration(), time.Millisecond)
 	floor, much := max(leastBacklog, cycle+cycle/10).Seconds(), lag.amount() > 0
+	if continuous(q) { // Its lag includes rows that are written, and wait for their epoch's commit.
+		floor = max(floor, patience*cycle.Seconds())
+	}
 	if lag.rows.Known {
 		much = lag.rows.Value*cycle.Seconds() > floor*float64(source.Rows)
 	} else if lag.seconds.Known {
@@ -181,7 +188,9 @@ func (e *exam) fallingBehind() {
 func (e *exam) blame(f Finding, from time.Time) Finding {
 	p := e.periods.since(from)
 	busy := ratio(p.busy, p.length())
-	f.Evidence = append(f.Evidence, fmt.Sprintf("The query is busy %s of the time.", percent(busy)))
+	// An epoch has no cap, and takes as long whether it works or waits.
+	capped := busy < 0.5 && !continuous(e.query)
+	f.Evidence = append(f.Evidence, when(!continuous(e.query), fmt.Sprintf("The query is busy %s of the time.", percent(busy))))
 	f.NextStep = "The query is mostly idle, so the limit is the cap on a batch's size. Raise it, as with `maxFilesPerTrigger` or `maxOffsetsPerTrigger`, or shorten the trigger's interval."
 	if p.busy == 0 || len(p.phases) == 0 {
 		return f
@@ -197,7 +206,7 @@ func (e *exam) blame(f Finding, from time.Time) Finding {
 	for _, busy := range p.operators {
 		work += busy
 	}
-	if phase == reporter.AddBatch && work > 0 {
+	if (phase == reporter.AddBatch || phase == reporter.RunContinuous) && work > 0 {
 		i := slices.Index(p.operators, slices.Max(p.operators))
 		op := &e.operators[i]
 		culprit += fmt.Sprintf(", and %s %s of the work in it", operatorName(op.ordinal, op.name), percent(ratio(p.operators[i], work)))
@@ -212,7 +221,7 @@ func (e *exam) blame(f Finding, from time.Time) Finding {
 			step = fmt.Sprintf("Give the query more cores, or make %s cheaper, as by filtering before it.", operatorName(op.ordinal, op.name))
 		}
 	}
-	if busy < 0.5 {
+	if capped {
 		f.Evidence = append(f.Evidence, culprit+".")
 		return f
 	}

@@ -15,6 +15,9 @@ func (r Report) String() string {
 			indent = strings.Repeat(" ", len(indent))
 		}
 	}
+	if r.App != "" {
+		r.Query += ", in " + r.App
+	}
 	if len(r.Findings) == 0 {
 		line("", r.Query+": healthy")
 		return text.String()

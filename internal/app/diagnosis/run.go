@@ -1,6 +1,7 @@
 package diagnosis
 
 import (
+	"slices"
 	"sync"
 	"time"
 
@@ -13,6 +14,7 @@ type run struct {
 	started time.Time
 
 	mu       sync.Mutex
+	snapshot func() reporter.Snapshot // nil once the run has ended
 	ended    time.Time
 	err      error
 	failedIn reporter.Phase
@@ -22,6 +24,7 @@ type run struct {
 	nextBatch int64
 	// overrun is the latest batches, if each took longer than the trigger's interval.
 	overrun     spell
+	outpaced    outpaced
 	rowsOut     reporter.Optional[int64]
 	lastOutput  time.Time
 	periods     periods
@@ -75,11 +78,11 @@ func (r *run) record(t *reporter.Trigger) {
 	}
 	var rows int64
 	for i := range t.Sources {
-		at(&r.sources, i).record(t, &t.Sources[i], r.query.TriggerInterval)
+		at(&r.sources, i).record(t, &t.Sources[i], r.query)
 		rows += t.Sources[i].Rows
 	}
 	if !t.Outcome.Executed() {
-		r.overrun = spell{}
+		r.overrun, r.outpaced = spell{}, outpaced{}
 		return
 	}
 
@@ -88,11 +91,12 @@ func (r *run) record(t *reporter.Trigger) {
 	if t.Duration() >= r.slowest || t.End.Sub(r.slowestSeen) > slowestMemory {
 		r.slowest, r.slowestSeen = t.Duration(), t.End
 	}
-	if interval := r.query.TriggerInterval; interval > 0 && t.Duration() > max(interval+interval/10, time.Second) {
+	if interval := r.query.TriggerInterval; interval > 0 && !continuous(r.query) && t.Duration() > max(interval+interval/10, time.Second) {
 		r.overrun.extend(t, rows)
 	} else {
 		r.overrun = spell{}
 	}
+	r.outpaced.record(t, rows)
 	if rows > 0 {
 		r.stalled.extend(t, rows)
 	}
@@ -112,5 +116,22 @@ func (r *run) record(t *reporter.Trigger) {
 	}
 }
 
-// silent reports whether the run is known to have written nothing.
-func (r *run) silent() bool { return r.rowsOut.Known && r.rowsOut.Value == 0 }
+// recordLive takes the partitions' lag between triggers, since retention does not wait for a batch that hangs.
+func (r *run) recordLive(now time.Time, live reporter.Snapshot) {
+	if r.onSpark() { // Its lag is that of its last report.
+		return
+	}
+	for _, lag := range live.Lag {
+		if i := slices.Index(r.query.Sources, lag.Source); i >= 0 {
+			s := at(&r.sources, i)
+			s.name = lag.Source
+			s.partitions.record(now, lag.Partitions)
+		}
+	}
+}
+
+// continuous reports whether a query's triggers are epochs, which last their whole interval by design.
+func continuous(q *reporter.Query) bool { return q.Trigger == "continuous" }
+
+// wroteNothing reports whether the run is known to have written nothing.
+func (r *run) wroteNothing() bool { return r.rowsOut.Known && r.rowsOut.Value == 0 }

@@ -19,20 +19,22 @@ const (
 
 // source follows one source's records and backlog.
 type source struct {
-	name      string
-	unmatched *reporter.Unmatched
-	nulls     *reporter.Nulls // of the last batch that had rows
-	nullRows  map[string]int64
-	rows      int64
-	lastRows  time.Time
-	backlog   backlog
-	skips     map[reporter.SkipCause]skips
-	listed    bool // a trigger has reported what was there at the start
+	name       string
+	unmatched  *reporter.Unmatched
+	nulls      *reporter.Nulls // of the last batch that had rows
+	nullRows   map[string]int64
+	rows       int64
+	lastRows   time.Time
+	backlog    backlog
+	partitions partitions
+	skips      map[reporter.SkipCause]skips
+	listed     bool // a trigger has reported what was there at the start
 }
 
-func (s *source) record(t *reporter.Trigger, report *reporter.Source, interval time.Duration) {
+func (s *source) record(t *reporter.Trigger, report *reporter.Source, q *reporter.Query) {
 	s.name, s.unmatched = report.Name, report.Unmatched
-	s.backlog.record(t, report, interval)
+	s.backlog.record(t, report, q)
+	s.partitions.record(t.End, report.Lag)
 	s.recordSkips(t, report)
 	if report.Rows == 0 {
 		return

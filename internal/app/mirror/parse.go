@@ -93,7 +93,7 @@ func (w *progressJSON) check() error {
 	switch {
 	case w.ID == uuid.Nil || w.RunID == uuid.Nil:
 		return errors.New("it lacks its id or runId")
-	case !plausible(w.Timestamp):
+	case !Plausible(w.Timestamp):
 		return errors.New("its timestamp is missing or out of range")
 	case w.BatchID == nil || *w.BatchID < -1 || *w.BatchID == math.MaxInt64:
 		return errors.New("its batchId is missing or out of range")
@@ -109,8 +109,8 @@ func (w *progressJSON) check() error {
 	return nil
 }
 
-// plausible keeps times within what spans and the API can hold.
-func plausible(t time.Time) bool { return t.Year() >= 1970 && t.Year() < 2200 }
+// Plausible reports whether a time is within what spans and the API can hold.
+func Plausible(t time.Time) bool { return t.Year() >= 1970 && t.Year() < 2200 }
 
 func (w *progressJSON) report() *reporter.StreamingQueryProgress {
 	p := &reporter.StreamingQueryProgress{
@@ -200,7 +200,7 @@ func ParseEvent(text []byte) (Event, error) {
 	case err != nil:
 	case wire.ID == uuid.Nil || wire.RunID == uuid.Nil:
 		err = errors.New("it lacks its id or runId")
-	case !wire.Timestamp.IsZero() && !plausible(wire.Timestamp):
+	case !wire.Timestamp.IsZero() && !Plausible(wire.Timestamp):
 		err = errors.New("its timestamp is out of range")
 	}
 	if err != nil {

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 	"time"
@@ -24,6 +25,7 @@ type History struct {
 
 // past is what one query has done. What it refers to never changes.
 type past struct {
+	app, label  string
 	runs        int
 	lastFailure *failure
 	batches     []*batch // oldest first
@@ -41,7 +43,16 @@ type batch struct {
 }
 
 func (h *History) QueryStarted(q *reporter.Query, _ time.Time) {
-	h.update(q, func(p *past) { p.runs++ })
+	h.update(q, func(p *past) {
+		p.runs, p.app, p.label = p.runs+1, q.App, q.Label()
+		// A query with a temporary checkpoint has a new id at each restart.
+		for id, earlier := range h.queries {
+			if id != q.ID && earlier.app == p.app && earlier.label == p.label {
+				p.runs, p.lastFailure = p.runs+earlier.runs, cmp.Or(earlier.lastFailure, p.lastFailure)
+				delete(h.queries, id)
+			}
+		}
+	})
 }
 
 func (h *History) TriggerFinished(q *reporter.Query, t reporter.Trigger) {
@@ -60,6 +71,13 @@ func (h *History) QueryTerminated(q *reporter.Query, at time.Time, err error) {
 	if err != nil {
 		h.update(q, func(p *past) { p.lastFailure = &failure{at.UTC(), err.Error()} })
 	}
+}
+
+// Forget frees a query's past.
+func (h *History) Forget(id uuid.UUID) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	delete(h.queries, id)
 }
 
 func (h *History) update(q *reporter.Query, change func(*past)) {

@@ -18,6 +18,7 @@ type queryView struct {
 	ID                uuid.UUID `json:"id"`
 	RunID             uuid.UUID `json:"runId"`
 	Name              string    `json:"name"`
+	App               string    `json:"app,omitempty"`
 	Engine            string    `json:"engine"`
 	OutputMode        string    `json:"outputMode"`
 	Trigger           string    `json:"trigger"`
@@ -26,15 +27,18 @@ type queryView struct {
 	Sink              string    `json:"sink"`
 
 	// State is starting, running, stopped or failed.
-	State     string               `json:"state"`
-	Status    reporter.Status      `json:"status"`
-	StartedAt time.Time            `json:"startedAt,omitzero"`
-	EndedAt   time.Time            `json:"endedAt,omitzero"`
-	BatchID   int64                `json:"batchId"`
-	InFlight  *inFlightView        `json:"inFlight"`
-	Lag       []reporter.SourceLag `json:"lag"`
-	Error     string               `json:"error,omitempty"`
-	Restarts  int                  `json:"restarts"`
+	State     string          `json:"state"`
+	Status    reporter.Status `json:"status"`
+	StartedAt time.Time       `json:"startedAt,omitzero"`
+	EndedAt   time.Time       `json:"endedAt,omitzero"`
+	// HeardAt and Silent are only for a query that runs on Spark.
+	HeardAt  time.Time            `json:"heardAt,omitzero"`
+	Silent   bool                 `json:"silent,omitempty"`
+	BatchID  int64                `json:"batchId"`
+	InFlight *inFlightView        `json:"inFlight"`
+	Lag      []reporter.SourceLag `json:"lag"`
+	Error    string               `json:"error,omitempty"`
+	Restarts int                  `json:"restarts"`
 	// LastFailure outlasts a restart.
 	LastFailure  *failure                         `json:"lastFailure"`
 	LastProgress *reporter.StreamingQueryProgress `json:"lastProgress"`
@@ -50,10 +54,10 @@ type inFlightView struct {
 func viewQuery(query Query, s reporter.Snapshot, past past, now time.Time) queryView {
 	q := s.Query
 	view := queryView{
-		ID: q.ID, RunID: q.RunID, Name: q.Name, Engine: q.Engine, OutputMode: q.OutputMode,
+		ID: q.ID, RunID: q.RunID, Name: q.Name, App: q.App, Engine: q.Engine, OutputMode: q.OutputMode,
 		Trigger: q.Trigger, TriggerIntervalMs: milliseconds(q.TriggerInterval), Sources: list(q.Sources), Sink: q.Sink,
 		Status: s.Status, StartedAt: s.StartedAt.UTC(), EndedAt: s.EndedAt.UTC(), BatchID: s.BatchID, Lag: list(s.Lag),
-		Restarts: max(0, past.runs-1), LastFailure: past.lastFailure,
+		Restarts: max(0, past.runs-1), LastFailure: past.lastFailure, HeardAt: s.HeardAt.UTC(), Silent: s.Silent,
 	}
 	switch {
 	case s.Err != nil:

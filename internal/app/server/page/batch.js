@@ -21,7 +21,8 @@ export function batchView({ trace, pinned }) {
 function describe(trace) {
   const rows = { failed: "failed", no_data: `no new data, ${exact(trace.rowsOut)} rows out` }[trace.outcome] ??
     `${exact(trace.rowsIn)} rows in, ${exact(trace.rowsOut)} out`;
-  return [`${clock(trace.start)} UTC · ${rows}`, trace.traceId && [" · trace ", el("code", {}, trace.traceId)]];
+  const laidOut = trace.spans[0]?.attributes["sparkline.reconstructed"] && trace.outcome !== "failed";
+  return [`${clock(trace.start)} UTC · ${rows}`, laidOut && " · phases laid out from Spark's durations", trace.traceId && [" · trace ", el("code", {}, trace.traceId)]];
 }
 
 function waterfall({ spans, durationMs }) {

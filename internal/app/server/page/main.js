@@ -3,7 +3,7 @@ import { batchView } from "./batch.js";
 import { diagnosisView } from "./diagnosis.js";
 import { byId, show } from "./dom.js";
 import { ledgerView } from "./ledger.js";
-import { label, sameBatch } from "./model.js";
+import { key, label, sameBatch } from "./model.js";
 import { noticesView } from "./notices.js";
 import { phasesView } from "./phases.js";
 import { planView } from "./plan.js";
@@ -78,7 +78,7 @@ async function load(fetchChanges) {
 const refresh = () =>
   load(async () => {
     const list = await get("");
-    const query = list.queries.find((q) => label(q) === address().get("query")) ??
+    const query = list.queries.find((q) => [q.id, label(q)].includes(address().get("query"))) ??
       list.queries.find((q) => q.id === state.query?.id) ?? list.queries.find((q) => q.state === "failed") ?? list.queries[0];
     if (!query) return { list, query: null, batches: [] };
     const [batches, plan, diagnosis] = await Promise.all(["batches", "plan", "diagnosis"].map((route) => get(`/${query.id}/${route}`)));
@@ -88,7 +88,7 @@ const refresh = () =>
   });
 
 function pin(batch) {
-  const at = new URLSearchParams({ query: label(state.query), ...(batch && { batch: batch.batchId, run: batch.runId }) });
+  const at = new URLSearchParams({ query: key(state.query), ...(batch && { batch: batch.batchId, run: batch.runId }) });
   history.replaceState(null, "", `#${at}`);
   state.pinned = pinnedInAddress();
   draw();

@@ -2,11 +2,14 @@
 
 export const label = (query) => query.name || query.id;
 
+// key names a query in the address. Queries of different applications may share a name.
+export const key = (query) => (query.app ? query.id : label(query));
+
 // A batch that failed and was replayed has one id in two runs.
 export const sameBatch = (a, b) => a != null && b != null && a.batchId === b.batchId && a.runId === b.runId;
 
-// health is the query's state, unless it is running with a phase overdue.
-export const health = (query) => (query.state === "running" && query.inFlight?.overdue ? "overdue" : query.state);
+// health is the query's state, unless it is running but silent, or with a phase overdue.
+export const health = (query) => (query.silent ? "silent" : query.state === "running" && query.inFlight?.overdue ? "overdue" : query.state);
 
 // inputRate is unknown unless batches are finishing, since the last report would be stale.
 export const inputRate = (query) => (health(query) === "running" ? query.lastProgress?.inputRowsPerSecond : null);

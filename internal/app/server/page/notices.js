@@ -18,8 +18,14 @@ export function noticesView({ list, offline, query }) {
 
 function queryNotice(query) {
   if (query.state === "failed") {
-    return notice("failed", `The query failed in batch ${query.batchId}`, el("pre", { id: "error" }, query.error),
+    // Until Spark has reported, the batch that a run resumes at is not known.
+    const where = query.heardAt && !query.lastProgress ? "before its first report" : `in batch ${query.batchId}`;
+    return notice("failed", `The query failed ${where}`, el("pre", { id: "error" }, query.error),
       el("p", {}, "Fix the cause and start it again. From its checkpoint it replays the batch that failed."));
+  }
+  if (query.silent) {
+    return notice("overdue", `Spark has said nothing of this query since ${instant(query.heardAt)} UTC`,
+      el("p", {}, "Its driver may have been killed, or a batch may be hanging. These figures are from its last report."));
   }
   if (health(query) === "overdue") {
     const { phase, start } = query.inFlight;

@@ -1,7 +1,7 @@
 // The list of queries, and the chosen one's heading and headline figures.
 import { el } from "./dom.js";
 import { age, bytes, count, duration, instant, percent, plural, quantile, sum } from "./format.js";
-import { health, inputRate, label, watermark } from "./model.js";
+import { health, inputRate, key, label, watermark } from "./model.js";
 
 const pill = (kind, text) => el(`span.pill.${kind}`, {}, text);
 
@@ -14,9 +14,9 @@ export function processView({ list, offline, paused }) {
 export function queriesView({ list, query: chosen }) {
   if (!list?.queries.length) return null;
   const link = (query) =>
-    el(`a.${health(query)}`, { href: `#${new URLSearchParams({ query: label(query) })}`, "aria-current": query.id === chosen?.id && "page", title: label(query) },
+    el(`a.${health(query)}`, { href: `#${new URLSearchParams({ query: key(query) })}`, "aria-current": query.id === chosen?.id && "page", title: label(query) },
       el("span.name", {}, label(query)),
-      el("span.note", {}, health(query), inputRate(query) != null && ` · ${count(inputRate(query))} rows/s`));
+      el("span.note", {}, query.app && `${query.app} · `, health(query), inputRate(query) != null && ` · ${count(inputRate(query))} rows/s`));
   return [el("h2", {}, "Queries"), list.queries.map(link)];
 }
 
@@ -30,8 +30,9 @@ export function summaryView({ list, query, batches }) {
   const since = (time) => age(now - Date.parse(time));
   const last = batches.findLast((batch) => batch.outcome !== "failed");
   const facts = [
-    `${query.sources.join(", ")} → ${query.sink}`,
-    `${query.outputMode} mode`,
+    query.app && `Spark application ${query.app}`,
+    query.sink && `${query.sources.join(", ")} → ${query.sink}`,
+    query.outputMode && `${query.outputMode} mode`,
     triggerText(query),
     query.endedAt ? `ended ${since(query.endedAt)} ago` : query.startedAt && `up ${since(query.startedAt)}`,
     last ? `last batch ${since(last.start)} ago` : null,
@@ -49,7 +50,7 @@ export function summaryView({ list, query, batches }) {
 }
 
 function tiles(query, batches, last, now) {
-  const times = batches.map((batch) => batch.durationMs);
+  const times = batches.map((batch) => batch.durationMs).filter((ms) => ms != null);
   const total = (field) => (batches.some((batch) => batch[field] != null) ? sum(batches.map((batch) => batch[field])) : null);
   const rejected = [["late", total("lateRows")], ["malformed", total("malformedRows")]].filter(([, rows]) => rows != null);
   const mark = watermark(last);
