@@ -1,3 +1,6 @@
 package main
 
-import _ "github.com/sparkline/sparkline/engine/pebblestate" // the state store on disk
+import "github.com/sparkline/sparkline/engine/connector/objectstore"
+
+// Every command takes locations in object stores.
+func init() { objectstore.Register() }

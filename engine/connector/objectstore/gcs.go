@@ -63,7 +63,7 @@ func configureGCS(name string, conf *settings) (dialer, error) {
 		options = append(options, option.WithEndpoint(endpoint.String()+"/storage/v1/"))
 	}
 	return func(ctx context.Context) (bucket, error) {
-		client := &http.Client{Transport: transport()}
+		client := &http.Client{Transport: asStored{}}
 		if !anonymous {
 			tokens, err := gcsTokens(keyFile)
 			if err != nil {
@@ -77,6 +77,17 @@ func configureGCS(name string, conf *settings) (dialer, error) {
 		}
 		return gcsBucket{api.Objects, name}, nil
 	}, nil
+}
+
+// asStored keeps GCS from unpacking an object whose Content-Encoding is gzip, which would change its size and ignore the range.
+type asStored struct{}
+
+func (asStored) RoundTrip(request *http.Request) (*http.Response, error) {
+	if request.URL.Query().Get("alt") == "media" {
+		request = request.Clone(request.Context())
+		request.Header.Set("Accept-Encoding", "gzip")
+	}
+	return transport().RoundTrip(request)
 }
 
 func gcsTokens(keyFile setting) (oauth2.TokenSource, error) {
@@ -133,7 +144,6 @@ func (b gcsBucket) head(ctx context.Context, key string) (object, error) {
 
 func (b gcsBucket) read(ctx context.Context, key string, offset, length int64) (io.ReadCloser, object, error) {
 	call := b.objects.Get(b.name, key).Context(ctx)
-	call.Header().Set("Accept-Encoding", "gzip") // gives a compressed object as it is stored
 	if length >= 0 {
 		call.Header().Set("Range", fmt.Sprintf("bytes=%d-%d", offset, offset+length-1))
 	}

@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/feature/s3/transfermanager"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/smithy-go"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 	"gocloud.dev/blob"
@@ -92,7 +94,13 @@ func (b s3Bucket) put(ctx context.Context, key string, body io.Reader, size int6
 }
 
 func (b s3Bucket) copy(ctx context.Context, from, to string) error {
-	return s3Error(b.Copy(ctx, to, from, nil))
+	return s3Error(b.Copy(ctx, to, from, &blob.CopyOptions{BeforeCopy: func(as func(any) bool) error {
+		var input *s3.CopyObjectInput
+		if as(&input) { // the driver writes a space as +, which not every store reads as one
+			*input.CopySource = strings.ReplaceAll(*input.CopySource, "+", "%20")
+		}
+		return nil
+	}}))
 }
 
 func (b s3Bucket) remove(ctx context.Context, key string) error { return s3Error(b.Delete(ctx, key)) }

@@ -109,7 +109,7 @@ func Parse(values map[string]string) (*Settings, error) {
 	}
 
 	for _, key := range slices.Sorted(maps.Keys(values)) {
-		if slices.Contains(r.known, key) {
+		if slices.Contains(r.known, key) || isStoreKey(key) {
 			continue
 		}
 		if err := checkUnused(key, strings.TrimSpace(values[key]), r.known); err != nil {

@@ -1,0 +1,21 @@
+package sparkconf
+
+import (
+	"regexp"
+	"strings"
+	"sync"
+)
+
+var storeKeys = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^spark\.hadoop\.(` +
+		`fs\.s3a\.(bucket\..+\.)?(endpoint|endpoint\.region|path\.style\.access|connection\.ssl\.enabled|access\.key|secret\.key|session\.token|` +
+		`aws\.credentials\.provider|(server-side-)?encryption[.-](algorithm|key))|` +
+		`(fs\.gs|google\.cloud)\.(auth\.type|auth\.service\.account\.json\.keyfile|storage\.root\.url)|` +
+		`fs\.azure\.(account\.(key|auth\.type|oauth)|sas\.).*)$`)
+})
+
+// isStoreKey reports whether the package objectstore reads a key, which it also judges.
+func isStoreKey(key string) bool {
+	return key == "spark.sparkline.objectStore.requestTimeout" || key == "spark.sparkline.objectStore.retryBudget" ||
+		strings.HasPrefix(key, "spark.hadoop.") && storeKeys().MatchString(key)
+}
