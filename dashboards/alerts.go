@@ -11,7 +11,7 @@ import (
 )
 
 // perRun holds the labels that identify one query in one process.
-const perRun = "job, instance, query"
+const perRun = "job, instance, app, query"
 
 type alert struct {
 	name, severity, expr, pending, summary string
@@ -35,6 +35,17 @@ func alerts() []alert {
 			expr:    fmt.Sprintf("up == 0\nand on (job, instance) last_over_time(%s[1d])", catalog.QueryActive),
 		},
 		{
+			name: "SparklineQuerySilent", severity: "critical", pending: "5m",
+			summary: subject + " on Spark has stopped reporting.",
+			// The log of a killed job may stay for months.
+			expr: fmt.Sprintf("%s == 1\nand time() - %s < 86400", catalog.QuerySilent, catalog.QueryHeard),
+		},
+		{
+			name: "SparklineServiceRetries", severity: "warning", pending: "10m",
+			summary: subject + " keeps retrying calls to {{ $labels.service }}.",
+			expr:    fmt.Sprintf("increase(%s[5m]) > 0", catalog.ServiceRetries),
+		},
+		{
 			name: "SparklinePhaseHung", severity: "critical", pending: "1m",
 			summary: subject + " is stuck in {{ $labels.phase }}.", expr: phaseHung(),
 		},
@@ -48,8 +59,9 @@ func alerts() []alert {
 		{
 			name: "SparklineTriggerOverrun", severity: "warning", pending: "15m",
 			summary: subject + " takes longer than its trigger's interval.",
-			expr: fmt.Sprintf("rate(%[1]s_sum[10m]) / rate(%[1]s_count[10m])\n> (%[2]s > 0)",
-				catalog.TriggerDuration, catalog.TriggerInterval),
+			// An epoch lasts its whole interval by design.
+			expr: fmt.Sprintf("rate(%[1]s_sum[10m]) / rate(%[1]s_count[10m])\n> (%[2]s > 0)\nunless on (%[3]s) %[4]s{trigger=\"continuous\"}",
+				catalog.TriggerDuration, catalog.TriggerInterval, perRun, catalog.QueryInfo),
 		},
 		{
 			name: "SparklineWatermarkStalled", severity: "warning", pending: "5m",

@@ -29,11 +29,11 @@ func one(expr, legend string) []target { return []target{{expr: expr, legend: le
 
 // quantiles gives p50, p95 and p99. Exemplars belong to the histogram and not
 // to a quantile, so only one of the three asks for them.
-func quantiles(labels, histogram, legend string, exemplars bool) []target {
+func quantiles(labels, histogram, legend string, exemplars bool, matchers ...string) []target {
 	return []target{
-		{expr: quantileBy(0.5, labels, histogram), legend: legend + " p50"},
-		{expr: quantileBy(0.95, labels, histogram), legend: legend + " p95"},
-		{expr: quantileBy(0.99, labels, histogram), legend: legend + " p99", exemplars: exemplars},
+		{expr: quantileBy(0.5, labels, histogram, matchers...), legend: legend + " p50"},
+		{expr: quantileBy(0.95, labels, histogram, matchers...), legend: legend + " p95"},
+		{expr: quantileBy(0.99, labels, histogram, matchers...), legend: legend + " p99", exemplars: exemplars},
 	}
 }
 
@@ -46,8 +46,9 @@ func overview() board {
 		panels: []panel{
 			{
 				title: "Health", kind: health, width: 16, height: 5, unit: unitCount, linkTo: uidTriggers,
-				shows: "Whether each query is running, stopped or failed.", bad: "Failed, or Stopped when nobody stopped it.",
-				targets: one(fmt.Sprintf("min by (query) (%s - %s)", selected(catalog.QueryActive), selected(catalog.QueryFailed)), "{{query}}"),
+				shows: "Whether each query is running, stopped or failed, or on Spark has gone silent.", bad: "Failed, Silent, or Stopped when nobody stopped it.",
+				targets: one(fmt.Sprintf("2 * max by (query) (%s == 1) or min by (query) (%s - %s)",
+					selected(catalog.QuerySilent), selected(catalog.QueryActive), selected(catalog.QueryFailed)), "{{query}}"),
 			},
 			{
 				title: "Last batch", kind: figure, width: 8, height: 5, unit: "none", linkTo: uidTriggers,
@@ -95,7 +96,8 @@ func overview() board {
 func phases() [][2]string {
 	return [][2]string{
 		{catalog.SpanGetOffset, "#56B4E9"}, {catalog.SpanWALCommit, "#E69F00"}, {catalog.SpanGetBatch, "#009E73"},
-		{catalog.SpanQueryPlanning, "#CC79A7"}, {catalog.SpanAddBatch, "#0072B2"}, {catalog.SpanCommitOffsets, "#D55E00"},
+		{catalog.SpanQueryPlanning, "#CC79A7"}, {catalog.SpanAddBatch, "#0072B2"}, {catalog.SpanRunContinuous, "#F0E442"},
+		{catalog.SpanCommitOffsets, "#D55E00"},
 	}
 }
 
@@ -163,6 +165,18 @@ func triggers() board {
 				title: "Failures by phase", width: 8, unit: unitEventRate,
 				shows: "Phases that ended with an error, each second.", bad: "anything above zero.",
 				targets: one(rateBy("query, phase", catalog.PhaseFailures), "{{query}} {{phase}}"),
+			},
+			{
+				title: "Continuous epochs", unit: unitSeconds,
+				shows:   "The time of runContinuous, which is one epoch of a continuous query and lasts its interval by design. Each dot opens an epoch's trace.",
+				bad:     "p99 lies far above the interval, or the lines end: offsets are not being committed, and a restart repeats more rows.",
+				targets: quantiles("query", catalog.PhaseDuration, "{{query}}", true, fmt.Sprintf("phase=%q", catalog.SpanRunContinuous)),
+			},
+			{
+				title: "Batches missed", unit: unitCount,
+				shows:   "Batches of a query on Spark whose reports never arrived, since the runner started. They are in no other panel.",
+				bad:     "a step up: the runner was cut off for long, or a part of the log was deleted.",
+				targets: one(sumBy("query", selected(catalog.MissedBatches)), "{{query}}"),
 			},
 		},
 	}
@@ -243,8 +257,17 @@ func sourcesAndSinks() board {
 				bad: "zero while rows are read. In append mode, look at the watermark.", targets: one(rateBy("query, sink", catalog.SinkRows), "{{query}} {{sink}}"),
 			},
 			{
-				title: "Lag by partition", kind: lag, unit: unitCount, shows: "Input that is waiting, in the units that the source knows.",
+				title: "Lag by partition", kind: lag, unit: unitCount, shows: "Input that is waiting, in the units that the source knows. For Kafka that is each partition's records and the age of its oldest.",
 				bad: "it keeps rising, or one partition lies far above the rest.", targets: one(lagBy(labels+", partition"), legend+" {{partition}} {{unit}}"),
+			},
+			{
+				title: "Partition skew", unit: unitShare, shows: "The share of a source's waiting rows that its fullest partition holds.",
+				bad:     "near 100% with many partitions, while lag is high: one key or one broker holds the query up.",
+				targets: one(maxBy(labels, selected(catalog.SourceLagRows))+" / clamp_min("+sumBy(labels, selected(catalog.SourceLagRows))+", 1)", legend),
+			},
+			{
+				title: "Retries by service", unit: unitEventRate, shows: "Calls to Kafka, PostgreSQL or an object store that failed and were tried again, each second. Empty until the first.",
+				bad: "a lasting rate. Once one call has used up its retryBudget, the query fails.", targets: one(rateBy("query, service", catalog.ServiceRetries), "{{query}} {{service}}"),
 			},
 			{
 				title: "End-to-end latency", unit: unitSeconds,

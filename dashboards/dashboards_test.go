@@ -59,7 +59,7 @@ func undeclared(text string) []string {
 		}
 	}
 	var unknown, used []string
-	labels := []string{"job", "instance"}
+	labels := []string{"job", "instance", catalog.LabelApp}
 	if strings.Contains(text, `"unit"`) {
 		labels = append(labels, "unit")
 	}
@@ -111,7 +111,7 @@ func TestPanelsAreComplete(t *testing.T) {
 			}
 			for _, target := range p.targets {
 				if strings.Count(target.expr, "[") != strings.Count(target.expr, "[$__rate_interval]") ||
-					strings.Count(target.expr, "sparkline_") != strings.Count(target.expr, `job=~"$job", instance=~"$instance", query=~"$query"`) {
+					strings.Count(target.expr, "sparkline_") != strings.Count(target.expr, `job=~"$job", instance=~"$instance", app=~"$app", query=~"$query"`) {
 					t.Errorf("%s has a fixed range or ignores a variable: %s", p.title, target.expr)
 				}
 			}

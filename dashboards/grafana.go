@@ -35,7 +35,7 @@ const (
 	lag
 	heat
 	figure
-	// health shows 1, 0 and -1 as running, stopped and failed.
+	// health shows 2, 1, 0 and -1 as silent, running, stopped and failed.
 	health
 )
 
@@ -72,7 +72,8 @@ func (b board) json() ([]byte, error) {
 										WithVariable(dashboard.NewDatasourceVariableBuilder("datasource").Label("Data source").Type("prometheus")).
 										WithVariable(labelVariable("job", "Job", "")).
 										WithVariable(labelVariable("instance", "Instance", `{job=~"$job"}`)).
-										WithVariable(labelVariable(catalog.LabelQuery, "Query", `{job=~"$job", instance=~"$instance"}`))
+										WithVariable(labelVariable(catalog.LabelApp, "Spark application", `{job=~"$job", instance=~"$instance"}`)).
+										WithVariable(labelVariable(catalog.LabelQuery, "Query", `{job=~"$job", instance=~"$instance", app=~"$app"}`))
 	for i, p := range b.panels {
 		builder.WithPanel(placedPanel{p, uint32(i + 1)})
 	}
@@ -158,7 +159,7 @@ func (p panel) links() []cog.Builder[dashboard.DashboardLink] {
 		return nil
 	}
 	url := "/d/" + p.linkTo + "?var-query=${__field.labels.query:percentencode}" +
-		"&${datasource:queryparam}&${job:queryparam}&${instance:queryparam}&${__url_time_range}"
+		"&${datasource:queryparam}&${job:queryparam}&${instance:queryparam}&${app:queryparam}&${__url_time_range}"
 	return []cog.Builder[dashboard.DashboardLink]{
 		dashboard.NewDashboardLinkBuilder("Look into this query").Type(dashboard.DashboardLinkTypeLink).Url(url),
 	}
@@ -208,6 +209,7 @@ func (p panel) stat() *stat.PanelBuilder {
 			Type: dashboard.MappingTypeValueToText,
 			Options: map[string]dashboard.ValueMappingResult{
 				"1":  {Text: new("Running"), Color: new("green")},
+				"2":  {Text: new("Silent"), Color: new("orange")},
 				"0":  {Text: new("Stopped"), Color: new("#808080")},
 				"-1": {Text: new("Failed"), Color: new("red")},
 			},

@@ -9,7 +9,7 @@ import (
 
 // selected returns a metric's series that the dashboard's variables choose.
 func selected(metric string, matchers ...string) string {
-	all := append([]string{`job=~"$job"`, `instance=~"$instance"`, `query=~"$query"`}, matchers...)
+	all := append([]string{`job=~"$job"`, `instance=~"$instance"`, `app=~"$app"`, `query=~"$query"`}, matchers...)
 	return metric + "{" + strings.Join(all, ", ") + "}"
 }
 
@@ -28,8 +28,8 @@ func perTrigger(labels, counter string, matchers ...string) string {
 	return rateBy(labels, counter, matchers...) + " / on (query) group_left " + rateBy("query", catalog.TriggerDuration+"_count")
 }
 
-func quantileBy(q float64, labels, histogram string) string {
-	return fmt.Sprintf("histogram_quantile(%v, %s)", q, rateBy("le, "+labels, histogram+"_bucket"))
+func quantileBy(q float64, labels, histogram string, matchers ...string) string {
+	return fmt.Sprintf("histogram_quantile(%v, %s)", q, rateBy("le, "+labels, histogram+"_bucket", matchers...))
 }
 
 // lagBy is lag in whichever units the sources know, told apart by a unit label.

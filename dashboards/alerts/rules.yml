@@ -21,11 +21,29 @@ groups:
         annotations:
           runbook: docs/dashboards.md#sparklinerunnerdown
           summary: The runner at {{ $labels.instance }} does not answer.
+      - alert: SparklineQuerySilent
+        expr: |-
+          sparkline_query_silent == 1
+          and time() - sparkline_query_heard_timestamp_seconds < 86400
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          runbook: docs/dashboards.md#sparklinequerysilent
+          summary: Query {{ $labels.query }} on Spark has stopped reporting.
+      - alert: SparklineServiceRetries
+        expr: increase(sparkline_service_retries_total[5m]) > 0
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          runbook: docs/dashboards.md#sparklineserviceretries
+          summary: Query {{ $labels.query }} keeps retrying calls to {{ $labels.service }}.
       - alert: SparklinePhaseHung
         expr: |-
-          time() - topk by (job, instance, query) (1, sparkline_phase_start_timestamp_seconds > 0) > 300
-          unless time() - topk by (job, instance, query) (1, sparkline_phase_start_timestamp_seconds > 0) < on (job, instance, query) group_left 3 * sparkline_trigger_interval_seconds
-          unless time() - topk by (job, instance, query) (1, sparkline_phase_start_timestamp_seconds > 0) < on (job, instance, query) group_left 3 * histogram_quantile(0.99, rate(sparkline_trigger_duration_seconds_bucket[1d]))
+          time() - topk by (job, instance, app, query) (1, sparkline_phase_start_timestamp_seconds > 0) > 300
+          unless time() - topk by (job, instance, app, query) (1, sparkline_phase_start_timestamp_seconds > 0) < on (job, instance, app, query) group_left 3 * sparkline_trigger_interval_seconds
+          unless time() - topk by (job, instance, app, query) (1, sparkline_phase_start_timestamp_seconds > 0) < on (job, instance, app, query) group_left 3 * histogram_quantile(0.99, rate(sparkline_trigger_duration_seconds_bucket[1d]))
         for: 1m
         labels:
           severity: critical
@@ -35,14 +53,14 @@ groups:
       - alert: SparklineFallingBehind
         expr: |-
           (
-            sum by (job, instance, query, source) (min_over_time(sparkline_source_lag_rows[5m]))
-              > sum by (job, instance, query, source) (min_over_time(sparkline_source_lag_rows[5m] offset 5m))
-            or sum by (job, instance, query, source) (min_over_time(sparkline_source_lag_bytes[5m]))
-              > sum by (job, instance, query, source) (min_over_time(sparkline_source_lag_bytes[5m] offset 5m))
-            or max by (job, instance, query, source) (min_over_time(sparkline_source_lag_seconds[5m]))
-              > max by (job, instance, query, source) (min_over_time(sparkline_source_lag_seconds[5m] offset 5m))
+            sum by (job, instance, app, query, source) (min_over_time(sparkline_source_lag_rows[5m]))
+              > sum by (job, instance, app, query, source) (min_over_time(sparkline_source_lag_rows[5m] offset 5m))
+            or sum by (job, instance, app, query, source) (min_over_time(sparkline_source_lag_bytes[5m]))
+              > sum by (job, instance, app, query, source) (min_over_time(sparkline_source_lag_bytes[5m] offset 5m))
+            or max by (job, instance, app, query, source) (min_over_time(sparkline_source_lag_seconds[5m]))
+              > max by (job, instance, app, query, source) (min_over_time(sparkline_source_lag_seconds[5m] offset 5m))
           )
-          and on (job, instance, query) sparkline_query_active == 1
+          and on (job, instance, app, query) sparkline_query_active == 1
         for: 15m
         labels:
           severity: warning
@@ -53,6 +71,7 @@ groups:
         expr: |-
           rate(sparkline_trigger_duration_seconds_sum[10m]) / rate(sparkline_trigger_duration_seconds_count[10m])
           > (sparkline_trigger_interval_seconds > 0)
+          unless on (job, instance, app, query) sparkline_query_info{trigger="continuous"}
         for: 15m
         labels:
           severity: warning
@@ -62,8 +81,8 @@ groups:
       - alert: SparklineWatermarkStalled
         expr: |-
           sparkline_watermark_timestamp_seconds == sparkline_watermark_timestamp_seconds offset 15m
-          and on (job, instance, query) increase(sparkline_triggers_total{outcome="data"}[15m]) > 2.5
-          and on (job, instance, query) sparkline_query_active == 1
+          and on (job, instance, app, query) increase(sparkline_triggers_total{outcome="data"}[15m]) > 2.5
+          and on (job, instance, app, query) sparkline_query_active == 1
         for: 5m
         labels:
           severity: warning
@@ -83,8 +102,8 @@ groups:
           summary: Query {{ $labels.query }} keeps adding state to {{ $labels.operator }} and removes none.
       - alert: SparklineLateRows
         expr: |-
-          sum by (job, instance, query) (rate(sparkline_late_rows_total[10m]))
-          > 0.01 * sum by (job, instance, query) (rate(sparkline_source_rows_total[10m]))
+          sum by (job, instance, app, query) (rate(sparkline_late_rows_total[10m]))
+          > 0.01 * sum by (job, instance, app, query) (rate(sparkline_source_rows_total[10m]))
         for: 15m
         labels:
           severity: warning

@@ -355,3 +355,54 @@ tests:
       - alertname: SparklineMalformedRows
         eval_time: 30m
         exp_alerts: []
+
+  - name: a watched job is killed, beside one that reports
+    interval: 1m
+    input_series:
+      - {series: 'sparkline_query_silent{job="j", instance="i", app="a", query="q"}', values: '0 0 1x1500'}
+      - {series: 'sparkline_query_heard_timestamp_seconds{job="j", instance="i", app="a", query="q"}', values: '0x1502'}
+      - {series: 'sparkline_query_silent{job="j", instance="i", app="b", query="q"}', values: '0x1502'}
+      - {series: 'sparkline_query_heard_timestamp_seconds{job="j", instance="i", app="b", query="q"}', values: '0+60x1502'}
+    alert_rule_test:
+      - alertname: SparklineQuerySilent
+        eval_time: 5m
+        exp_alerts: []
+      - alertname: SparklineQuerySilent
+        eval_time: 8m
+        exp_alerts:
+          - exp_labels: {severity: critical, job: j, instance: i, app: a, query: q}
+            exp_annotations:
+              summary: Query q on Spark has stopped reporting.
+              runbook: docs/dashboards.md#sparklinequerysilent
+      - alertname: SparklineQuerySilent
+        eval_time: 25h
+        exp_alerts: []
+
+  - name: one service keeps failing, and another was restarted once
+    interval: 1m
+    input_series:
+      - {series: 'sparkline_service_retries_total{job="j", instance="i", query="q", service="kafka"}', values: '1+3x30'}
+      - {series: 'sparkline_service_retries_total{job="j", instance="i", query="q", service="s3"}', values: '1 9 20x28'}
+    alert_rule_test:
+      - alertname: SparklineServiceRetries
+        eval_time: 8m
+        exp_alerts: []
+      - alertname: SparklineServiceRetries
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: j, instance: i, query: q, service: kafka}
+            exp_annotations:
+              summary: Query q keeps retrying calls to kafka.
+              runbook: docs/dashboards.md#sparklineserviceretries
+
+  - name: epochs last a little over their interval
+    interval: 1m
+    input_series:
+      - {series: 'sparkline_trigger_duration_seconds_sum{job="j", instance="i", query="q"}', values: '0+60x60'}
+      - {series: 'sparkline_trigger_duration_seconds_count{job="j", instance="i", query="q"}', values: '0+58x60'}
+      - {series: 'sparkline_trigger_interval_seconds{job="j", instance="i", query="q"}', values: '1x60'}
+      - {series: 'sparkline_query_info{job="j", instance="i", query="q", trigger="continuous"}', values: '1x60'}
+    alert_rule_test:
+      - alertname: SparklineTriggerOverrun
+        eval_time: 40m
+        exp_alerts: []

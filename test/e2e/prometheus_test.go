@@ -105,7 +105,7 @@ func TestPrometheusScrapesTheDemo(t *testing.T) {
 	server := startPrometheus(t, demo)
 
 	t.Run("every panel has data", func(t *testing.T) {
-		variables := strings.NewReplacer("$__rate_interval", "1m", "$job", "sparkline", "$instance", ".*", "$query", "revenue")
+		variables := strings.NewReplacer("$__rate_interval", "1m", "$job", "sparkline", "$instance", ".*", "$app", ".*", "$query", "revenue")
 		var queries, withExemplars int
 		eventually(t, func() error {
 			queries, withExemplars = 0, 0
@@ -115,6 +115,9 @@ func TestPrometheusScrapesTheDemo(t *testing.T) {
 					t.Fatalf("the panel %q has no query", p.Title)
 				}
 				for _, target := range p.Targets {
+					if beyondTheDemo.MatchString(target.Expr) {
+						continue
+					}
 					queries++
 					err := server.hasData(variables.Replace(target.Expr))
 					if err == nil && target.Exemplar {
