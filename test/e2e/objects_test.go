@@ -187,7 +187,9 @@ func TestAQueryInABucket(t *testing.T) {
 			return writeFile(t, filepath.Join(t.TempDir(), "pipeline.yaml"), fmt.Sprintf(
 				"sources: {rows: %s}\nqueries: [{sql: %q, checkpointLocation: checkpoint, sink: %s}]", source, sql, sink))
 		}
-		at := func(folder string) string { return fmt.Sprintf(`options: {path: "s3a://%s/large/%s"}`, s3Bucket, folder) }
+		at := func(folder string) string {
+			return fmt.Sprintf(`options: {path: "s3a://%s/large/%s"}`, s3Bucket, folder)
+		}
 		for _, step := range []string{
 			pipeline("{format: text, "+at("in")+"}", fmt.Sprintf("SELECT explode(sequence(0, %d)) AS id, repeat(value, 100) AS pad FROM rows", rows-1), "{format: json, "+at("padded")+"}"),
 			pipeline("{format: json, schema: id INT, "+at("padded")+"}", "SELECT id FROM rows", "{format: parquet, "+at("parquet")+"}"),
