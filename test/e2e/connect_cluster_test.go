@@ -30,7 +30,7 @@ func startConnectCluster(t *testing.T) connectCluster {
 	dir, addresses := t.TempDir(), freeAddresses(t, 2)
 	c := connectCluster{address: addresses[0], eventLogs: t.TempDir()}
 	master := "spark://" + addresses[1]
-	env := append(sparkEnv(t), "SPARK_DAEMON_MEMORY=256m", "SPARK_LOCAL_DIRS="+dir, "SPARK_SCALA_VERSION=2.13", "SPARK_MASTER_OPTS=-Dspark.master.rest.enabled=false")
+	env := append(sparkEnv(t), "SPARK_LOCAL_DIRS="+dir, "SPARK_SCALA_VERSION=2.13", "SPARK_MASTER_OPTS=-Dspark.master.rest.enabled=false")
 	launch := func(program string, args ...string) *process {
 		cmd := command(t, env, program, args...)
 		// A worker's executors go with its process group.
@@ -55,7 +55,10 @@ func startConnectCluster(t *testing.T) connectCluster {
 	} {
 		args = append(args, "--conf", "spark."+setting)
 	}
-	launch(sparkSubmit(t), append(args, "spark-internal")...).await(t, "Spark Connect server started")
+	server := launch(sparkSubmit(t), append(args, "spark-internal")...)
+	for _, stage := range []string{"Connected to Spark cluster", "Spark Connect server started"} {
+		server.await(t, stage)
+	}
 	return c
 }
 

@@ -98,7 +98,23 @@ func (c *Cluster) analyse(ctx context.Context) error {
 		}
 		c.queries, errs = append(c.queries, q), append(errs, err)
 	}
-	return errors.Join(errs...)
+	if err := errors.Join(errs...); err != nil {
+		return err
+	}
+	return c.checkCleaning()
+}
+
+// checkCleaning refuses a source that removes its files and has two readers.
+func (c *Cluster) checkCleaning() error {
+	for _, source := range c.File.Sources {
+		mode, given := source.Options.Find("cleanSource")
+		readers := slices.DeleteFunc(slices.Clone(c.queries), func(q *query) bool { return !slices.Contains(q.sources, source.Name.Value) })
+		if given && !strings.EqualFold(mode.Value.Value, "off") && len(readers) > 1 {
+			return c.File.Errorf(mode.Value.Position, "The queries on lines %d and %d both read the source `%s`, so cleanSource would remove files that one of them has not read. "+
+				"Set cleanSource to off, or let one query read the source and the other read its output.", readers[0].Line, readers[1].Line, source.Name.Value)
+		}
+	}
+	return nil
 }
 
 func (c *Cluster) analyseQuery(ctx context.Context, s session, i int, rehearsing bool) (q *query, err error) {

@@ -12,6 +12,7 @@ import (
 	// The module's messages are internal; this import registers them and links nothing else of it.
 	_ "github.com/apache/spark-connect-go/spark/sql/utils"
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/backoff"
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/keepalive"
@@ -30,21 +31,24 @@ type client struct {
 	address *Address
 	conn    *grpc.ClientConn
 	headers metadata.MD
+	redact  func(string) string
 }
 
 // newClient connects only at the first call.
-func newClient(address *Address) (*client, error) {
+func newClient(address *Address, redact func(string) string) (*client, error) {
 	transport := insecure.NewCredentials()
 	if address.tls {
 		transport = credentials.NewTLS(&tls.Config{MinVersion: tls.VersionTLS12})
 	}
+	reconnect := grpc.ConnectParams{Backoff: backoff.DefaultConfig, MinConnectTimeout: 20 * time.Second}
+	reconnect.Backoff.MaxDelay = 3 * time.Second
 	conn, err := grpc.NewClient("dns:///"+address.HostPort,
 		grpc.WithTransportCredentials(transport), grpc.WithUserAgent(address.agent), grpc.WithKeepaliveParams(pings),
-		grpc.WithDisableServiceConfig(), grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(address.maxMessage)))
+		grpc.WithConnectParams(reconnect), grpc.WithDisableServiceConfig(), grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(address.maxMessage)))
 	if err != nil {
 		return nil, fmt.Errorf("cannot use the address %s: %w", address.HostPort, err)
 	}
-	c := &client{address: address, conn: conn, headers: metadata.New(address.headers)}
+	c := &client{address: address, conn: conn, headers: metadata.New(address.headers), redact: redact}
 	if address.token != "" {
 		c.headers.Set("authorization", "Bearer "+address.token)
 	}
@@ -81,7 +85,7 @@ func (c *client) call(ctx context.Context, method string, body request, receive 
 	if errors.Is(err, io.EOF) {
 		return nil
 	}
-	return faultOf(err, c.address)
+	return faultOf(err, c.address.HostPort, c.redact)
 }
 
 func newMessage(name string) (proto.Message, error) {

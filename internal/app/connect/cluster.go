@@ -58,7 +58,7 @@ func Open(ctx context.Context, config Config) (*Cluster, error) {
 	if err := check(config); err != nil {
 		return nil, err
 	}
-	client, err := newClient(config.Address)
+	client, err := newClient(config.Address, config.redact)
 	if err != nil {
 		return nil, err
 	}
@@ -74,7 +74,7 @@ func Open(ctx context.Context, config Config) (*Cluster, error) {
 func (c *Cluster) Columns(i int) []Column {
 	columns := make([]Column, len(c.queries[i].columns))
 	for n, f := range c.queries[i].columns {
-		columns[n] = Column{f.Name, f.DataType.String()}
+		columns[n] = Column{c.redact(f.Name), f.DataType.String()} // Spark names a column after a parameter's value
 	}
 	return columns
 }
@@ -82,7 +82,7 @@ func (c *Cluster) Columns(i int) []Column {
 // Plan returns Spark's analysed plan of a query.
 func (c *Cluster) Plan(i int) string { return c.redact(c.queries[i].plan) }
 
-func (c *Cluster) redact(text string) string { return c.Address.Redact(c.File.Redact(text)) }
+func (c *Config) redact(text string) string { return c.Address.Redact(c.File.Redact(text)) }
 
 // key names a query in the register. One without a name is known by what it does.
 func (c *Cluster) key(i int) string {
@@ -101,15 +101,15 @@ func (c *Cluster) key(i int) string {
 
 // Start follows a query that an earlier runner left running, or else starts it. If another runner
 // or session has it, the error has a *vfs.LockedError. The end of ctx does not cut a start short.
-func (c *Cluster) Start(ctx context.Context, i int) (*Run, error) {
+func (c *Cluster) Start(ctx context.Context, i int) (run *Run, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	defer func() { c.started[i] = c.started[i] || err == nil }()
 	q, key := c.queries[i], c.key(i)
 	// A restart declares the views again, for the tables' files may have changed.
 	if err := c.enter(ctx, c.started[i]); err != nil {
 		return nil, err
 	}
-	c.started[i] = true
 	ctx = context.WithoutCancel(ctx)
 	active, err := c.lease.active(ctx)
 	if err != nil {

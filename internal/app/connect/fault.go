@@ -52,16 +52,16 @@ func isPassing(err error) bool {
 }
 
 // faultOf describes an error of gRPC.
-func faultOf(err error, address *Address) *fault {
+func faultOf(err error, server string, redact func(string) string) *fault {
 	s := status.Convert(err)
-	text := address.Redact(s.Message())
+	text := redact(s.Message())
 	for _, detail := range s.Details() {
 		if info, ok := detail.(*errdetails.ErrorInfo); ok {
 			return parseFault(text, info.GetMetadata()["errorClass"])
 		}
 	}
 	link := func(passing bool, problem, advice string) *fault {
-		return &fault{link: true, passing: passing, message: fmt.Sprintf("Spark Connect at %s %s: %s. %s", address.HostPort, problem, strings.TrimSuffix(text, "."), advice)}
+		return &fault{link: true, passing: passing, message: fmt.Sprintf("Spark Connect at %s %s: %s. %s", server, problem, strings.TrimSuffix(text, "."), advice)}
 	}
 	switch s.Code() {
 	case codes.Unauthenticated, codes.PermissionDenied:
@@ -74,7 +74,7 @@ func faultOf(err error, address *Address) *fault {
 		if strings.Contains(text, "x509:") {
 			return link(true, "has a certificate that is not accepted", "Use the host name that it is for, and make the system trust its authority; on Linux SSL_CERT_FILE does that.")
 		}
-		return link(true, "does not answer", "Check that the server runs, and that use_ssl is true just if it has TLS.")
+		return link(true, "does not answer", "Check that the server runs, and whether it needs use_ssl=true.")
 	}
 	return parseFault(text, "")
 }

@@ -192,7 +192,8 @@ func (r *Run) take(ctx context.Context, newest *reporter.StreamingQueryProgress)
 			return err
 		}
 	}
-	reports = append(reports, newest)
+	// An event's report comes before its twin from a poll, whose observed values are in Java's forms.
+	reports = slices.Insert(reports, 0, newest)
 	slices.SortStableFunc(reports, func(a, b *reporter.StreamingQueryProgress) int {
 		return cmp.Or(cmp.Compare(a.BatchID, b.BatchID), a.Timestamp.Compare(b.Timestamp))
 	})
