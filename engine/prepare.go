@@ -139,7 +139,7 @@ func (w DataStreamWriter) resolveCheckpoint(sink execution.Sink) (c execution.Ch
 	default:
 		return c, optionError(option, "", "The %s sink needs a checkpoint. Set the query's option `%s`, or the setting %s.", sink.Name, option, sparkconf.CheckpointLocationKey)
 	}
-	if c.FS, c.Dir, err = vfs.Resolve(location); err != nil {
+	if c.FS, c.Dir, err = vfs.ResolveWith(settings.Values, location); err != nil {
 		return c, &connector.OptionError{Option: option, Err: err}
 	}
 	c.Dir = path.Join(c.Dir, child)
