@@ -3,7 +3,9 @@ package kafka
 import (
 	"errors"
 	"fmt"
+	"net"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -85,22 +87,49 @@ func TestBatchesShrinkToTheTopicsLimit(t *testing.T) {
 	ct.Refused(t, w.write(1, data.Row{strings.Repeat("x", 2000)}), "max.message.bytes")
 }
 
+// breaking is a listener whose connections break in place of writing, once, when lose is set.
+type breaking struct {
+	net.Listener
+	lose *atomic.Bool
+}
+
+func (b breaking) Accept() (net.Conn, error) {
+	conn, err := b.Listener.Accept()
+	return breakingConn{conn, b.lose}, err
+}
+
+type breakingConn struct {
+	net.Conn
+	lose *atomic.Bool
+}
+
+func (c breakingConn) Write(answer []byte) (int, error) {
+	if c.lose.Swap(false) {
+		return 0, errors.Join(net.ErrClosed, c.Close())
+	}
+	return c.Conn.Write(answer)
+}
+
 func TestRetriesDoubleNothing(t *testing.T) {
 	t.Parallel()
-	f := newFake(t, kfake.SeedTopics(1, "a"))
+	var loseAnswer atomic.Bool
+	var produced atomic.Int32
+	f := newFake(t, kfake.SeedTopics(1, "a"), kfake.ListenFn(func(network, address string) (net.Listener, error) {
+		listener, err := net.Listen(network, address)
+		return breaking{listener, &loseAnswer}, err
+	}))
 	w := f.sink("value STRING", "topic=a")
 	ct.Must(t, w.write(0, data.Row{"0"}))
 
 	// The broker takes the batch, and its answer is lost.
-	relay := f.client()
-	f.ControlKey(int16(kmsg.Produce), func(request kmsg.Request) (kmsg.Response, error, bool) {
-		f.DropControl()
-		again := *request.(*kmsg.ProduceRequest)
-		again.Topics[0].TopicID = f.TopicInfo("a").TopicID
-		f.SleepControl(func() { _, _ = relay.Broker(int(f.LeaderFor("a", 0))).Request(t.Context(), &again) })
-		return nil, errors.New("the connection breaks"), true
-	})
+	f.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Observe: true, Count: -1, When: func(kmsg.Request) bool {
+		if produced.Add(1) == 1 {
+			loseAnswer.Store(true)
+		}
+		return false
+	}})
 	ct.Must(t, w.write(1, data.Row{"1"}))
+	contains(t, f.retried(), "writing to a")
 	ct.Must(t, f.MoveTopicPartition("a", 0, 1-f.LeaderFor("a", 0)))
 	ct.Must(t, w.write(2, data.Row{"2"}))
 	f.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Err: kerr.UnknownProducerID})

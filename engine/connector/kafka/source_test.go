@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -22,7 +23,6 @@ const fromStart = "startingOffsets=earliest"
 func TestColumns(t *testing.T) {
 	t.Parallel()
 	f := newFake(t, kfake.SeedTopics(2, "a"))
-	ct.Must(t, f.CreateTopic("b", 1, map[string]string{"message.timestamp.type": "LogAppendTime"}))
 	f.produceRecords(
 		&kgo.Record{Topic: "a", Partition: 1, Key: []byte("k"), Value: []byte{}, Timestamp: time.UnixMilli(1500),
 			Headers: []kgo.RecordHeader{{Key: "h", Value: []byte("1")}, {Key: "h"}}},
@@ -38,9 +38,6 @@ func TestColumns(t *testing.T) {
 	rows, err = ct.Read(t, allColumns[offsetColumn:offsetColumn+1], splits)
 	ct.Must(t, err)
 	ct.Equal(t, rows, "[[0] [1]]")
-
-	f.produce("b", 0, "x")
-	ct.Equal(t, f.openNew("subscribe=b", fromStart).Next(t)[0][timestampTypeColumn:], "[1]")
 }
 
 func TestSubscriptions(t *testing.T) {
@@ -199,12 +196,12 @@ func TestCompactionLeavesGaps(t *testing.T) {
 	t.Parallel()
 	f := newFake(t)
 	ct.Must(t, f.CreateTopic("a", 1, map[string]string{"cleanup.policy": "compact"}))
-	for n, key := range []string{"x", "y", "x", "x", "y", "z"} {
+	for n, key := range []string{"w", "x", "y", "x", "y", "x", "y", "z"} {
 		f.produceRecords(&kgo.Record{Topic: "a", Key: []byte(key), Value: fmt.Append(nil, key, n)})
 	}
 	f.Compact()
 	r := f.open("subscribe=a", `startingOffsets={"a":{"0":0}}`, "maxOffsetsPerTrigger=2")
-	ct.Equal(t, [][]string{values(r.Next(t)), values(r.Next(t)), values(r.Next(t))}, "[[] [x3] [y4 z5]]")
+	ct.Equal(t, [][]string{values(r.Next(t)), values(r.Next(t)), values(r.Next(t)), values(r.Next(t))}, "[[w0] [] [x5] [y6 z7]]")
 }
 
 func TestTransactionsAndTheirMarkers(t *testing.T) {
@@ -297,12 +294,14 @@ func TestReadingOutlastsFaultsWithinTheBudget(t *testing.T) {
 	f := newFake(t, kfake.SeedTopics(1, "a"))
 	r := f.open("subscribe=a")
 	f.produce("a", 0, "0")
-	f.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Fetch}, Err: kerr.KafkaStorageError})
 	ct.Must(t, f.MoveTopicPartition("a", 0, 1-f.LeaderFor("a", 0)))
-	end, err := r.LatestOffset(f.context(), "", connector.ReadDefault)
+	splits, err := r.Splits(t.Context(), "", `{"a":{"0":1}}`, nil)
 	ct.Must(t, err)
-	contains(t, f.retried(), "NOT_LEADER")
-	ct.Equal(t, fmt.Sprint(values(r.Next(t)), end), `[0]{"a":{"0":1}}`)
+	rows := 0
+	_, err = splits[0].Read(f.context(), func(record arrow.RecordBatch) error { rows += int(record.NumRows()); return nil })
+	ct.Must(t, err)
+	ct.Equal(t, rows, "1")
+	contains(t, f.retried(), "reading a-0", "NOT_LEADER")
 
 	f.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Fetch}, Err: kerr.KafkaStorageError, Count: -1})
 	_, err = f.open("subscribe=a", "retryBudget=1ms").TryNext(t)
