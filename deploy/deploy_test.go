@@ -128,7 +128,7 @@ func TestMountsExistAndImagesArePinned(t *testing.T) {
 				s.mounted(t, parts[1])
 			}
 		}
-		if s.Build.Context == "" && !regexp.MustCompile(`:v?\d+\.\d+\.\d+$`).MatchString(s.Image) {
+		if s.Build.Context == "" && !regexp.MustCompile(`:v?\d+\.\d+\.\d+$|^postgres:\d+\.\d+$`).MatchString(s.Image) {
 			t.Errorf("%s has the unpinned image %q", name, s.Image)
 		}
 	}
@@ -147,11 +147,48 @@ func TestPublishedPortsAreOnLoopbackAndListenedOn(t *testing.T) {
 			published = append(published, name+":"+parts[2])
 		}
 	}
-	want := []string{e.runner, e.prometheus, e.grafana, e.jaegerQuery, e.otlpHTTP, e.otlpGRPC}
+	want := []string{e.runner, e.prometheus, e.grafana, e.jaegerQuery, e.otlpHTTP, e.otlpGRPC,
+		"kafka:" + kafkaListener(t, c, "HOST").Port(), "postgres:" + c.Services["postgres"].Environment["PGPORT"]}
 	slices.Sort(published)
 	slices.Sort(want)
 	if !slices.Equal(published, want) {
 		t.Errorf("published %v, but the services listen on %v", published, want)
+	}
+}
+
+// kafkaListener returns the address that a listener advertises, whose port it must listen on.
+func kafkaListener(t *testing.T, c compose, name string) *url.URL {
+	t.Helper()
+	settings := c.Services["kafka"].Environment
+	address, err := url.Parse(regexp.MustCompile(name + `://[^,]+`).FindString(settings["KAFKA_ADVERTISED_LISTENERS"]))
+	if err != nil || !slices.Contains(strings.Split(settings["KAFKA_LISTENERS"], ","), name+"://:"+address.Port()) {
+		t.Fatalf("Kafka does not listen where %s advertises, at %v: %v", name, address, err)
+	}
+	return address
+}
+
+func TestTheExampleReachesKafkaAndPostgres(t *testing.T) {
+	c := load(t)
+	runner, postgres := c.Services["runner"].Environment, c.Services["postgres"].Environment
+	for _, name := range []string{"runner", "orders"} {
+		if got, want := c.Services[name].Environment["KAFKA_SERVERS"], kafkaListener(t, c, "CONTAINERS").Host; got != want {
+			t.Errorf("%s looks for Kafka at %s, want %s", name, got, want)
+		}
+	}
+	database := ":" + postgres["PGPORT"] + "/" + postgres["POSTGRES_USER"] + "?user=" + postgres["POSTGRES_USER"]
+	if runner["POSTGRES_URL"] != "jdbc:postgresql://postgres"+database || runner["POSTGRES_PASSWORD"] != postgres["POSTGRES_PASSWORD"] {
+		t.Errorf("the runner has %v, but PostgreSQL has %v", runner, postgres)
+	}
+	// Outside a container, the example's defaults reach the published ports.
+	orders := c.Services["orders"]
+	example := read(t, filepath.Join(filepath.Dir(orders.mounted(t, orders.Command[1])), "pipeline.yaml"))
+	for _, want := range []string{
+		"${KAFKA_SERVERS:-" + kafkaListener(t, c, "HOST").Host + "}", "${POSTGRES_URL:-jdbc:postgresql://127.0.0.1" + database + "}",
+		"${POSTGRES_PASSWORD:-" + postgres["POSTGRES_PASSWORD"] + "}",
+	} {
+		if !strings.Contains(example, want) {
+			t.Errorf("the example lacks %s", want)
+		}
 	}
 }
 

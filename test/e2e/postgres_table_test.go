@@ -90,7 +90,7 @@ func TestPostgresTable(t *testing.T) {
 	t.Run("options", func(t *testing.T) {
 		job := lookUp(t, "count(*) n, sum(id) ids", `dbtable="Users"`, "partitionColumn=id", "lowerBound=1", "upperBound=9", "numPartitions=2", "fetchsize=10")
 		job.mode = "complete"
-		job.run(t, 0, `{"n":5000,"ids":12502500}`)
+		job.run(t, 0, `{"n":5000,"ids":12502500}`, "partitionColumn, lowerBound")
 		lookUp(t, "t.*", `query=SELECT big, seen FROM "Users" WHERE "Id" = 1;`, "customSchema=BIG DOUBLE", "preferTimestampNTZ=true").
 			run(t, 0, `{"big":1.0E30,"seen":"2024-01-01T12:00:00.000"}`)
 		lookUp(t, "t.*", "dbtable=(SELECT n, current_setting('shop.name') s FROM one) o", "prepareQuery=WITH one AS (SELECT 1 n)", "sessionInitStatement=SET shop.name = 'x'").

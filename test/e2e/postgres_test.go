@@ -3,12 +3,16 @@
 package e2e
 
 import (
+	"crypto/x509"
 	"encoding/json"
+	"encoding/pem"
 	"fmt"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/jackc/pgx/v5"
@@ -108,6 +112,25 @@ func (p *postgresServer) await(t *testing.T, query string, want ...string) {
 		}
 		return err
 	})
+}
+
+// serveTLS turns TLS on, with the certificate of Go's test servers, and returns that certificate's file.
+func (p *postgresServer) serveTLS(t *testing.T) string {
+	donor := httptest.NewTLSServer(nil)
+	donor.Close()
+	pair, dir := donor.TLS.Certificates[0], p.sql(t, "SHOW data_directory")[0]
+	for name, block := range map[string]*pem.Block{
+		"server.crt": {Type: "CERTIFICATE", Bytes: pair.Certificate[0]},
+		"server.key": {Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(pair.PrivateKey))(t)},
+	} {
+		path := writeFile(t, filepath.Join(dir, name), string(pem.EncodeToMemory(block)))
+		if err := os.Chown(path, int(must(os.Stat(dir))(t).Sys().(*syscall.Stat_t).Uid), -1); err != nil {
+			t.Fatal(err)
+		}
+	}
+	p.sql(t, "ALTER SYSTEM SET ssl = on")
+	p.restart(t)
+	return filepath.Join(dir, "server.crt")
 }
 
 func TestPostgresSink(t *testing.T) {
@@ -214,6 +237,20 @@ func TestPostgresSink(t *testing.T) {
 		} {
 			p.job(t, c[0], append([]string{"dbtable=plain"}, c[2:]...)...).run(t, 2, c[1])
 		}
+	})
+
+	t.Run("TLS, as a user who may only insert", func(t *testing.T) {
+		certificate := p.serveTLS(t)
+		p.sql(t, "CREATE USER clerk PASSWORD 'hunter2 ''of\\ clerk'; CREATE TABLE guarded (id int, secure bool);"+
+			"CREATE FUNCTION secure() RETURNS bool RETURN (SELECT ssl FROM pg_stat_ssl WHERE pid = pg_backend_pid());"+
+			"ALTER TABLE guarded ALTER secure SET DEFAULT secure(); GRANT INSERT ON guarded TO clerk;"+
+			"CREATE TABLE receipts (query_id text, target text, batch_id bigint, committed_at timestamptz, PRIMARY KEY (query_id, target));"+
+			"GRANT SELECT, INSERT, UPDATE ON receipts TO clerk")
+		job := p.job(t, "id INT", "dbtable=guarded", "commitTable=receipts", "user=clerk", `password=hunter2 'of\ clerk`, "ssl=true")
+		job.add(t, `{"id":1}`).run(t, 2, "unknown authority")
+		job.options["sslrootcert"] = certificate
+		job.run(t, 0)
+		p.expect(t, "SELECT * FROM guarded", "1|t")
 	})
 
 	t.Run("a lock is waited for within the budget", func(t *testing.T) {

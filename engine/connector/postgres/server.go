@@ -113,7 +113,7 @@ func (s *server) readURL(text string) (map[string]string, error) {
 		}
 		add(name, value, unescape)
 	}
-	if errors.Join(faults...) != nil || !s.readHosts(hosts) {
+	if errors.Join(faults...) != nil || strings.Contains(database, "=") || !s.readHosts(hosts) {
 		return nil, malformed
 	}
 	s.address = cmp.Or(hosts, properties["host"], s.settings["host"], "localhost") + "/" + properties["dbname"]

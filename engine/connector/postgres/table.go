@@ -142,6 +142,9 @@ func (t *table) describe(reader client, custom data.Schema) (schema data.Schema,
 
 func (t *table) Schema() data.Schema { return t.schema }
 
+// UnusedOptions names the options that were accepted and change nothing, for the query's log.
+func (t *table) UnusedOptions() []string { return t.reader.unused }
+
 func (t *table) Splits(_ context.Context, columns []int) ([]connector.Split, error) {
 	wanted := builtin.Pick(t.schema, columns)
 	return []connector.Split{builtin.Split(wanted, scan{t, wanted})}, nil

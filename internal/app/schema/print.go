@@ -1,0 +1,66 @@
+package schema
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/sparkline/sparkline/engine/data"
+	"github.com/sparkline/sparkline/internal/core/sqlparse"
+)
+
+// DDL writes a schema on one line. Fields have no colon after their names, so that YAML takes the line without quotes.
+func DDL(schema data.Schema) string {
+	parts := make([]string, len(schema))
+	for i, field := range schema {
+		parts[i] = quoteIfNeeded(field.Name) + " " + typeDDL(field.Type)
+	}
+	return strings.Join(parts, ", ")
+}
+
+func typeDDL(t data.Type) string {
+	switch t.Kind() {
+	case data.KindArray:
+		return "ARRAY<" + typeDDL(t.Elem()) + ">"
+	case data.KindMap:
+		return "MAP<" + typeDDL(t.Key()) + ", " + typeDDL(t.Elem()) + ">"
+	case data.KindStruct:
+		return "STRUCT<" + DDL(t.Fields()) + ">"
+	}
+	return strings.ToUpper(t.String())
+}
+
+var plainName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+
+func quoteIfNeeded(name string) string {
+	if _, err := sqlparse.Schema(name + " INT"); err == nil && plainName.MatchString(name) {
+		return name
+	}
+	return "`" + strings.ReplaceAll(name, "`", "``") + "`"
+}
+
+// Notes returns lines for the reader: how a source must read the files, and what was wrong with them.
+func (r Result) Notes() []string {
+	var guessed []string
+	for _, name := range slices.Sorted(maps.Keys(r.Guessed)) {
+		value := r.Guessed[name]
+		if !plainName.MatchString(value) {
+			value = strconv.Quote(value)
+		}
+		guessed = append(guessed, name+": "+value)
+	}
+	notes := []string{"format: " + r.Format}
+	if guessed != nil {
+		notes = append(notes, fmt.Sprintf("options: {%s}", strings.Join(guessed, ", ")))
+	}
+	if ddl := DDL(r.Schema); strings.HasPrefix(ddl, "`") || strings.Contains(ddl, ": ") || strings.Contains(ddl, " #") {
+		notes = append(notes, "in YAML, put this schema in single quotes")
+	}
+	if r.Warning != "" {
+		notes = append(notes, r.Warning)
+	}
+	return notes
+}
