@@ -27,7 +27,7 @@ func execute(ctx context.Context, args []string, settings runner.Settings) int {
 	addLogFlags(root, &settings)
 	root.AddCommand(runCommand(&settings), demoCommand(&settings), validateCommand(&settings), explainCommand(&settings), versionCommand(&settings))
 	root.AddCommand(previewCommand(&settings), checkpointCommand(&settings), stateCommand(&settings))
-	root.AddCommand(whyCommand(&settings), watchCommand(&settings))
+	root.AddCommand(whyCommand(&settings), schemaCommand(&settings), watchCommand(&settings))
 	root.SetArgs(args)
 	root.SetOut(settings.Stdout)
 	root.SetErr(settings.Stderr)

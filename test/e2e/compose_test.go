@@ -16,7 +16,7 @@ func TestComposeChoosesTheDemoOrAPipeline(t *testing.T) {
 	} {
 		// Checking the file needs no daemon, so it is given none.
 		env := []string{"PIPELINE=" + pipeline, "DOCKER_HOST=unix://" + filepath.Join(t.TempDir(), "none")}
-		out := output(t, command(t, env, "docker-compose", "-f", root+"/deploy/docker-compose.yml", "config", "--format", "json"))
+		out := output(t, command(t, env, "docker-compose", "-f", root+"/deploy/docker-compose.yml", "--profile", "kafka-postgres", "config", "--format", "json"))
 		var config struct {
 			Services map[string]struct{ Command []string }
 		}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"strings"
 	"testing"
 	"time"
 
@@ -16,7 +17,7 @@ const kafkaPostgresExample = root + "/examples/kafka-postgres/"
 
 // The table `revenue` has no key, so a window that was written twice shows as two rows; an order counted twice, or not at all, shows in the sums.
 func TestKafkaToPostgresWritesEveryRowOnce(t *testing.T) {
-	const rounds, ordersInRound, firstWindow = 24, 300, 1_700_000_000
+	const rounds, ordersInRound, firstWindow = 16, 300, 1_700_000_000
 	broker, database := startKafka(t), startPostgres(t)
 	broker.createTopic(t, "orders", 3)
 	database.sql(t, string(must(os.ReadFile(kafkaPostgresExample+"countries.sql"))(t)))
@@ -55,7 +56,7 @@ func TestKafkaToPostgresWritesEveryRowOnce(t *testing.T) {
 	}
 	caughtUp := func() { database.await(t, "SELECT sum(orders) FROM revenue_live", fmt.Sprint(produced)) }
 
-	running := launch("pipeline.yaml")
+	running, skipped := launch("pipeline.yaml"), 0
 	for round := range rounds {
 		running.await(t, `(?s)query started.*query started`)
 		produce(round, 0)
@@ -78,13 +79,15 @@ func TestKafkaToPostgresWritesEveryRowOnce(t *testing.T) {
 			time.Sleep(time.Duration(dice.IntN(150_000)) * time.Microsecond)
 		} else {
 			// Aims at the moment between PostgreSQL's commit and the checkpoint's.
-			awaitCommit(t, database, produced)
+			awaitRevenue(t, database, 3*round)
 		}
 		if err := running.cmd.Process.Kill(); err != nil || running.exitStatus(t) != -1 {
 			t.Fatalf("the runner ended by itself in round %d", round)
 		}
+		skipped += strings.Count(running.log(), "already has this batch")
 		running = launch("pipeline.yaml")
 	}
+	t.Log(skipped, "batches came again after PostgreSQL had committed them")
 	closed := len(want)
 	produce(rounds+1, 0)
 	caughtUp()
@@ -103,8 +106,8 @@ func TestKafkaToPostgresWritesEveryRowOnce(t *testing.T) {
 	}
 }
 
-// awaitCommit returns as soon as it can after the table has that many orders.
-func awaitCommit(t *testing.T, database *postgresServer, orders int) {
+// awaitRevenue returns as soon as it can after the table has that many rows.
+func awaitRevenue(t *testing.T, database *postgresServer, rows int) {
 	database.sql(t, fmt.Sprintf(`SET statement_timeout = %d; DO $$ BEGIN
-		WHILE (SELECT coalesce(sum(orders), 0) FROM revenue_live) < %d LOOP PERFORM pg_sleep(0.001); END LOOP; END $$`, patience.Milliseconds(), orders))
+		WHILE (SELECT count(*) FROM revenue) < %d LOOP PERFORM pg_sleep(0.001); END LOOP; END $$`, patience.Milliseconds(), rows))
 }

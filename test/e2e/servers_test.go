@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"cmp"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -64,16 +65,19 @@ type daemon struct {
 	ready  func() error
 	// fatal is the signal that ends it at once.
 	fatal os.Signal
+	// owner is the test that first started it, so that a subtest's restart outlives that subtest.
+	owner *testing.T
 }
 
 // start returns once the server answers.
 func (d *daemon) start(t *testing.T) {
 	t.Helper()
-	p := d.launch(t)
+	d.owner = cmp.Or(d.owner, t)
+	p := d.launch(d.owner)
 	d.process = p
-	t.Cleanup(func() {
+	d.owner.Cleanup(func() {
 		_ = p.cmd.Process.Signal(d.fatal)
-		p.exitStatus(t)
+		p.exitStatus(d.owner)
 	})
 	eventually(t, func() error {
 		select {

@@ -150,7 +150,8 @@ var advice = map[string]string{
 
 // explain puts on one line what the server said besides its message, and the next step.
 func explain(err error) error {
-	parts := []string{err.Error()}
+	// The driver has a line for each way in which it tried to connect.
+	parts := []string{strings.Join(slices.Compact(strings.Split(err.Error(), "\n")), "\n")}
 	if fault, ok := errors.AsType[*pgconn.PgError](err); ok {
 		parts = []string{fault.Error(), fault.Detail, fault.Where, fault.Hint}
 		if step, known := advice[fault.Code]; known {
