@@ -16,7 +16,7 @@ import (
 )
 
 // ManifestName is the manifest's file in the state folder.
-const ManifestName = "operators"
+const ManifestName = checkpoint.StateManifest
 
 // Schema says what an operator's state means. State opens only under the schema that wrote it.
 type Schema struct {
@@ -44,6 +44,9 @@ func WriteManifest(fsys vfs.FS, dir string, operators []Schema) error {
 	if err := fsys.MkdirAll(dir); err != nil {
 		return err
 	}
+	if err := vfs.RemoveTemporary(fsys, dir); err != nil {
+		return err
+	}
 	return checkpoint.WriteDocument(fsys, path.Join(dir, ManifestName), manifest{operators})
 }
 
@@ -65,29 +68,29 @@ func UpdateLayouts(fsys vfs.FS, dir string, operators []Schema) error {
 	}) {
 		return err
 	}
-	if err := vfs.RemoveTemporary(fsys, dir); err != nil {
-		return err
-	}
 	return WriteManifest(fsys, dir, operators)
 }
+
+const startOver = "go on from the offsets with empty state by `runner checkpoint fork OLD NEW`, or give the query a new checkpoint location"
 
 // CheckManifest refuses operators that differ from those that wrote the committed state.
 func CheckManifest(fsys vfs.FS, dir string, operators []Schema) error {
 	var recorded manifest
 	switch err := checkpoint.ReadDocument(fsys, path.Join(dir, ManifestName), &recorded); {
 	case errors.Is(err, fs.ErrNotExist):
-		if entries, _ := fsys.List(dir); len(entries) > 0 {
-			return fmt.Errorf("the state in %s has no `%s` file, so Spark wrote it or the file was lost. Restore the file, "+
-				"run the query on the engine that wrote the state, or start a new checkpoint", fsys.URL(dir), ManifestName)
+		if entries, err := fsys.List(dir); len(entries) > 0 {
+			return fmt.Errorf("%s is missing. Restore it from a copy, or %s", fsys.URL(path.Join(dir, ManifestName)), startOver)
+		} else if vfs.IgnoreMissing(err) != nil {
+			return err
 		}
 		if len(operators) > 0 {
 			return sqlerr.New("STREAMING_STATEFUL_OPERATOR_NOT_MATCH_IN_STATE_METADATA", "the checkpoint has batches but no state in %s, and the query has %s. "+
-				"If that folder was lost, restore it. If the query was stateless, give it a new checkpoint location.", fsys.URL(dir), listed(operatorNames(operators)))
+				"If that folder was lost, restore it. If the query was stateless, %s.", fsys.URL(dir), listed(operatorNames(operators)), startOver)
 		}
 	case err != nil:
 		return err
 	}
-	const wayOut = "Undo that change, or give the query a new checkpoint location."
+	const wayOut = "Undo that change, or " + startOver + "."
 	if was, now := operatorNames(recorded.Operators), operatorNames(operators); !slices.Equal(was, now) {
 		return sqlerr.New("STREAMING_STATEFUL_OPERATOR_NOT_MATCH_IN_STATE_METADATA",
 			"the checkpoint's state in %s is of the operators %s, but the query now has %s. %s", fsys.URL(dir), listed(was), listed(now), wayOut)

@@ -1,0 +1,142 @@
+package faults
+
+import (
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+
+	"github.com/sparkline/sparkline/internal/core/vfs"
+)
+
+// damages returns every cut of a file, and for each byte a flip of one bit.
+func damages(content string) map[string]string {
+	all := map[string]string{}
+	for at := range len(content) {
+		flipped := []byte(content)
+		flipped[at] ^= 1 << (at % 8)
+		all[fmt.Sprint("a flip in byte ", at)], all[fmt.Sprint("a cut at byte ", at)] = string(flipped), content[:at]
+	}
+	return all
+}
+
+// damageSite has run past a snapshot and a compaction, and has input waiting. Its source has cleaned its files.
+func damageSite(t *testing.T) (start *site, want []string) {
+	start = newSite(t, scenario{query: windowed, source: map[string]string{"cleanSource": "delete"}})
+	start.addInput(33)
+	start.finish(1)
+	start.addInput(1)
+	undisturbed := start.copy("")
+	undisturbed.finish(1)
+	return start, undisturbed.outcome()
+}
+
+// targets returns the checkpoint's files, less the many old ones that are like the oldest which it keeps.
+func (s *site) targets() map[string]string {
+	files := s.files("/checkpoint")
+	maps.DeleteFunc(files, func(name, _ string) bool {
+		var number int
+		_, err := fmt.Sscanf(path.Base(name), "%d", &number)
+		return err == nil && number > 1 && number < 29
+	})
+	for _, kind := range []string{"metadata", "offsets/", "commits/", "sources/0/3", ".compact", ".cleaned", "state/operators", ".delta", ".snapshot"} {
+		if !slices.ContainsFunc(slices.Collect(maps.Keys(files)), func(name string) bool { return strings.Contains(name, kind) }) {
+			s.fatalf("the checkpoint has no %s", kind)
+		}
+	}
+	return files
+}
+
+// recoversOrRefuses runs the query. It must give the right result, or else name the file and change nothing.
+func (s *site) recoversOrRefuses(name string, want []string) (refused bool) {
+	before := s.files("/")
+	started, err := s.run(1)
+	switch {
+	case err == nil:
+		s.expect(want)
+	case started:
+		s.fatalf("it failed only after the start: %v", err)
+	case !strings.Contains(err.Error(), name):
+		s.fatalf("the refusal does not name %s: %v", name, err)
+	case !maps.Equal(before, s.files("/")):
+		s.fatalf("the refusal changed files")
+	}
+	return err != nil
+}
+
+func TestEveryFlipAndCutOfACheckpoint(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		start, want := damageSite(t)
+		files := start.targets()
+		var trials, refusals int
+		for name, content := range files {
+			for how, damaged := range damages(content) {
+				s := start.copy(how + " of " + name)
+				s.must(vfs.WriteFile(s, name, []byte(damaged)))
+				verdict, err := s.checkpoint().Verify(t.Context())
+				if err != nil || len(verdict.Problems) != 1 || "/checkpoint/"+verdict.Problems[0].File != name {
+					s.fatalf("verify gives %+v, %v", verdict, err)
+				}
+				if trials++; s.recoversOrRefuses(name, want) {
+					refusals++
+				} else if strings.HasSuffix(name, ".snapshot") && !strings.Contains(s.log.String(), name) {
+					s.fatalf("the recovery is not logged: %s", &s.log)
+				}
+			}
+		}
+		t.Logf("%d flips and cuts of %d files: %d refused, and %d gave the right result", trials, len(files), refusals, trials-refusals)
+	})
+}
+
+func TestAMissingFile(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		start, want := damageSite(t)
+		var refused []string
+		for name := range start.targets() {
+			s := start.copy("without " + name)
+			s.must(s.Remove(name))
+			// At the end of a log, the message can name only the log.
+			if s.recoversOrRefuses(strings.Split(name, "/")[2], want) {
+				refused = append(refused, name)
+			}
+		}
+		for _, name := range []string{"metadata", "offsets/32", "offsets/33", "commits/32", "sources/0/29.compact", "sources/0/30", "sources/0/32", "state/operators", "state/0/34.delta"} {
+			if !slices.Contains(refused, "/checkpoint/"+name) {
+				t.Errorf("a checkpoint without %s is not refused", name)
+			}
+		}
+	})
+}
+
+func TestANewerFormatIsRefused(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		start, _ := damageSite(t)
+		for _, name := range []string{"/checkpoint/offsets/33", "/checkpoint/commits/33", "/checkpoint/sources/0/32", "/checkpoint/state/operators", "/checkpoint/state/0/34.delta", "/out/_spark_metadata/33"} {
+			s := start.copy("version 2 of " + name)
+			newer := strings.NewReplacer("v1\n", "v2\n", "SPKLSTATE\x01", "SPKLSTATE\x02").Replace(s.files("/")[name])
+			s.must(vfs.WriteFile(s, name, []byte(newer)))
+			if started, err := s.run(1); started || !strings.Contains(err.Error(), name+": it has format version 2") {
+				s.fatalf("%v", err)
+			}
+		}
+	})
+}
+
+func TestDamageInTheSinksLogIsRefused(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		start, want := damageSite(t)
+		const name = "/out/_spark_metadata/32"
+		for how, damaged := range damages(start.files("/out")[name]) {
+			if damaged == "v1" { // Spark's form of a batch without files
+				continue
+			}
+			s := start.copy(how)
+			if s.must(vfs.WriteFile(s, name, []byte(damaged))); !s.recoversOrRefuses(name, want) {
+				s.fatalf("not refused")
+			}
+		}
+	})
+}
