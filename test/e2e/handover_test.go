@@ -225,7 +225,7 @@ func TestHandOverOfFileQueries(t *testing.T) {
 	})
 
 	t.Run("Spark's state is refused, and a fork goes on", func(t *testing.T) {
-		job := newHandoverJob(t, "SELECT DISTINCT n FROM events", "json", "events")
+		job := newHandoverJob(t, "SELECT n FROM events LIMIT 100", "json", "events")
 		job.add(t, "events", 2)
 		spark.run(t, job)
 		job.add(t, "events", 2)
@@ -243,7 +243,7 @@ func TestHandOverOfFileQueries(t *testing.T) {
 	})
 
 	t.Run("Spark refuses our state", func(t *testing.T) {
-		job := newHandoverJob(t, "SELECT DISTINCT n FROM events", "json", "events")
+		job := newHandoverJob(t, "SELECT n FROM events LIMIT 100", "json", "events")
 		job.add(t, "events", 2)
 		job.runEmbedded(t)
 		job.add(t, "events", 1)

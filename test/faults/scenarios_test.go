@@ -17,10 +17,10 @@ type scenario struct {
 	mode        engine.OutputMode
 	partitionBy []string
 	source      map[string]string
-	conf        map[string]string
+	onDisk      bool // the state is in the Pebble store
 	// history is the number of batches that have run before the faults begin.
 	history int
-	// reaches has the ends of paths at which some fault must strike.
+	// reaches has parts of the operations at which some fault must strike.
 	reaches []string
 }
 
@@ -46,6 +46,7 @@ var scenarios = []scenario{
 		return events.GroupBy("k").TransformWithState(runningTotal)
 	}},
 	{name: "snapshot and compaction", query: windowed, history: 29, reaches: []string{".snapshot", "sources/0/.29.compact", "_spark_metadata/.29.compact", "remove /checkpoint/offsets"}},
+	{name: "snapshot of the Pebble store", query: windowed, onDisk: true, history: 29, reaches: []string{".snapshot"}},
 }
 
 var (

@@ -17,6 +17,7 @@ import (
 	"github.com/sparkline/sparkline/engine"
 	"github.com/sparkline/sparkline/engine/connector/file"
 	"github.com/sparkline/sparkline/engine/data"
+	_ "github.com/sparkline/sparkline/engine/pebblestate"
 	"github.com/sparkline/sparkline/internal/app/inspect"
 	"github.com/sparkline/sparkline/internal/core/checkpoint"
 	"github.com/sparkline/sparkline/internal/core/vfs"
@@ -28,19 +29,20 @@ type site struct {
 	scenario
 	t *testing.T
 	// trial says what was done to it, for messages.
-	trial  string
-	inputs int
-	log    bytes.Buffer
+	trial   string
+	inputs  int
+	scratch string
+	log     bytes.Buffer
 }
 
 func newSite(t *testing.T, s scenario) *site {
-	at := &site{Memory: vfs.NewMemory(), scenario: s, t: t}
+	at := &site{Memory: vfs.NewMemory(), scenario: s, t: t, scratch: t.TempDir()}
 	at.must(at.MkdirAll("/in"))
 	return at
 }
 
 func (s *site) copy(trial string) *site {
-	return &site{Memory: s.Clone(), scenario: s.scenario, t: s.t, trial: trial, inputs: s.inputs}
+	return &site{Memory: s.Clone(), scenario: s.scenario, t: s.t, trial: trial, inputs: s.inputs, scratch: s.scratch}
 }
 
 func (s *site) fatalf(format string, args ...any) {
@@ -69,7 +71,9 @@ func (s *site) run(workers int) (started bool, err error) {
 	defer s.Mount()()
 	ctx := s.t.Context()
 	conf := map[string]string{"spark.sql.session.timeZone": "UTC", "spark.sql.streaming.minBatchesToRetain": "2"}
-	maps.Copy(conf, s.conf)
+	if s.onDisk {
+		conf["spark.sql.streaming.stateStore.providerClass"], conf["spark.local.dir"] = "pebble", s.scratch
+	}
 	session := engine.NewSession(engine.WithFormats(file.Formats()...), engine.WithWorkers(workers), engine.WithConf(conf),
 		engine.WithLogger(slog.New(slog.NewTextHandler(&s.log, &slog.HandlerOptions{Level: slog.LevelWarn}))))
 	defer func() { err = cmp.Or(err, session.Close(ctx)) }()
@@ -182,8 +186,10 @@ func rowsOf(files map[string]string) (rows []string) {
 	return rows
 }
 
-func (s *site) checkpoint() *inspect.Checkpoint {
-	c, err := inspect.At(s, "/checkpoint")
+func (s *site) checkpoint() *inspect.Checkpoint { return s.checkpointAt("/checkpoint") }
+
+func (s *site) checkpointAt(dir string) *inspect.Checkpoint {
+	c, err := inspect.At(s, dir)
 	s.must(err)
 	return c
 }

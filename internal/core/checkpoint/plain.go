@@ -21,9 +21,9 @@ const (
 
 func sidecarOf(file string) string { return path.Join(path.Dir(file), "."+path.Base(file)+".crc") }
 
-func sidecarFor(content []byte, block uint32) []byte {
-	sums := binary.BigEndian.AppendUint32([]byte(sidecarMagic), block)
-	for part := range slices.Chunk(content, int(block)) {
+func sidecarFor(content []byte) []byte {
+	sums := binary.BigEndian.AppendUint32([]byte(sidecarMagic), sidecarBlock)
+	for part := range slices.Chunk(content, sidecarBlock) {
 		sums = binary.BigEndian.AppendUint32(sums, crc32.ChecksumIEEE(part))
 	}
 	return sums
@@ -31,7 +31,7 @@ func sidecarFor(content []byte, block uint32) []byte {
 
 // WritePlain durably writes a new file whose format has no room for a checksum, and keeps one beside it.
 func WritePlain(fsys vfs.FS, file string, content []byte) error {
-	if err := vfs.WriteFile(fsys, sidecarOf(file), sidecarFor(content, sidecarBlock)); err != nil {
+	if err := vfs.WriteFile(fsys, sidecarOf(file), sidecarFor(content)); err != nil {
 		return err
 	}
 	return vfs.WriteFile(fsys, file, content)
@@ -53,11 +53,7 @@ func readPlain(fsys vfs.FS, file string) (content []byte, checked bool, err erro
 	} else if err != nil {
 		return nil, false, err
 	}
-	block := uint32(sidecarBlock)
-	if len(stored) >= len(sidecarMagic)+4 { // Hadoop's can be set
-		block = min(max(1, binary.BigEndian.Uint32(stored[len(sidecarMagic):])), 1<<30)
-	}
-	if !bytes.Equal(stored, sidecarFor(content, block)) {
+	if !bytes.Equal(stored, sidecarFor(content)) {
 		return nil, true, &FileError{fsys.URL(file), fmt.Errorf("it or its checksum in %s was cut or changed", path.Base(sidecarOf(file)))}
 	}
 	return content, true, nil
