@@ -144,8 +144,8 @@ func (s *handoverSpark) ask(t *testing.T, job handoverJob) (numbers []int, failu
 		Numbers []int
 		Error   string
 	}
-	if err := json.Unmarshal([]byte(s.await(t, fmt.Sprintf(`answer %d: (.*)\n`, s.asked-1))), &answer); err != nil {
-		t.Fatal(err)
+	if err := json.Unmarshal([]byte(s.await(t, fmt.Sprintf(`(?:answer %d: |Traceback )(.*)\n`, s.asked-1))), &answer); err != nil {
+		t.Fatal("the script has failed")
 	}
 	return answer.Numbers, answer.Error
 }

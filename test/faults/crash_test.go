@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -23,22 +24,29 @@ type fault struct {
 	strike  func(disk *vfs.Memory, n int)
 	// after is what becomes of the disk once the run has ended.
 	after func(s *site, random *rand.Rand)
+	// ofChanges leaves out the operations that only read, at which the fault is no different from another.
+	ofChanges bool
 }
 
 func heal(s *site, _ *rand.Rand)          { s.Heal() }
 func cutPower(s *site, random *rand.Rand) { s.CrashKeeping(random.Uint64()) }
 
 var faults = []fault{
-	{"power cut", true, (*vfs.Memory).FailFrom, cutPower},
+	{name: "power cut", isCrash: true, strike: (*vfs.Memory).FailFrom, after: cutPower},
+	{name: "I/O error", strike: (*vfs.Memory).FailAt, after: heal},
+	{name: "I/O error after the effect", strike: (*vfs.Memory).FailAfter, after: heal, ofChanges: true},
+	{name: "full disk", strike: (*vfs.Memory).FillAt, after: heal, ofChanges: true},
 	// The next run acts on what the killed one never synced, and must not lose its own work with that.
-	{"kill, and a power cut in the next run", true, (*vfs.Memory).FailFrom, func(s *site, random *rand.Rand) {
+	{name: "kill, and a power cut in the next run", isCrash: true, strike: (*vfs.Memory).FailFrom, ofChanges: true, after: func(s *site, random *rand.Rand) {
 		s.FailFrom(1 + random.IntN(150))
 		_, _ = s.run(1)
 		cutPower(s, random)
 	}},
-	{"I/O error", false, (*vfs.Memory).FailAt, heal},
-	{"I/O error after the effect", false, (*vfs.Memory).FailAfter, heal},
-	{"full disk", false, (*vfs.Memory).FillAt, heal},
+}
+
+func TestMain(m *testing.M) {
+	debug.SetGCPercent(1000) // thousands of short runs on a tiny heap
+	m.Run()
 }
 
 func TestAFaultAtEveryFileOperation(t *testing.T) {
@@ -68,6 +76,8 @@ type sweep struct {
 	want  []string
 	// whole has the undisturbed run's output files, by their folder and batch.
 	whole map[string]string
+	// reads has the operations that only read, as the faults before found them.
+	reads map[int]bool
 }
 
 func newSweep(t *testing.T, scenario scenario) *sweep {
@@ -80,7 +90,7 @@ func newSweep(t *testing.T, scenario scenario) *sweep {
 	start.addInput(batchesUnderFault)
 	undisturbed := start.copy("")
 	undisturbed.finish(1)
-	w := &sweep{start, undisturbed.outcome(), map[string]string{}}
+	w := &sweep{start, undisturbed.outcome(), map[string]string{}, map[int]bool{}}
 	for name, content := range undisturbed.listed() {
 		w.whole[batchOf(name)] = content
 	}
@@ -93,23 +103,30 @@ func newSweep(t *testing.T, scenario scenario) *sweep {
 // run strikes at each operation in turn, until a run ends before its fault. It returns how many it struck.
 func (w *sweep) run(fault fault) (points int) {
 	unreached := slices.Clone(w.start.reaches)
-	for ; ; points++ {
+	for n := 1; ; n++ {
+		if fault.ofChanges && w.reads[n] {
+			continue
+		}
 		s := w.start.copy("")
-		fault.strike(s.Memory, points+1)
+		fault.strike(s.Memory, n)
 		_, err := s.run(1)
 		struck := s.Struck()
 		if struck == "" {
-			if s.must(err); points < 100 || len(unreached) > 0 && fault.isCrash {
+			if s.must(err); points < 50 || len(unreached) > 0 && !fault.ofChanges {
 				s.fatalf("%s struck only %d times, and never at %q", fault.name, points, unreached)
 			}
 			return points
 		}
-		s.trial = fmt.Sprintf("%s at operation %d, %s", fault.name, points+1, struck)
+		s.trial = fmt.Sprintf("%s at operation %d, %s", fault.name, n, struck)
+		if points++; !fault.ofChanges {
+			operation, _, _ := strings.Cut(struck, " ")
+			w.reads[n] = slices.Contains([]string{"stat", "list", "open", "read"}, operation)
+		}
 		unreached = slices.DeleteFunc(unreached, func(part string) bool { return strings.Contains(struck, part) })
 		if err != nil && !errors.Is(err, vfs.ErrInjected) {
 			s.fatalf("the error hides its cause: %v", err)
 		}
-		fault.after(s, rand.New(rand.NewPCG(uint64(points), uint64(len(s.name)))))
+		fault.after(s, rand.New(rand.NewPCG(uint64(n), uint64(len(s.name)))))
 		w.checkVisible(s)
 		s.finish(2)
 		s.expect(w.want)

@@ -4,6 +4,7 @@ import json
 import sys
 from typing import TypedDict
 
+from py4j.protocol import Py4JJavaError
 from pyspark.errors import PySparkException
 from pyspark.sql import SparkSession
 
@@ -58,7 +59,7 @@ def main() -> None:
     for number, line in enumerate(sys.stdin):
         try:
             result = json.dumps({"numbers": answer(spark, json.loads(line))})
-        except PySparkException as error:
+        except (PySparkException, Py4JJavaError) as error:
             result = json.dumps({"error": str(error)[:2000]})
         print(f"\nanswer {number}: {result}", flush=True)
     spark.stop()
