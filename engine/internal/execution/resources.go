@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/google/uuid"
 
@@ -92,6 +93,9 @@ func (e *Execution) openFlow(ctx context.Context) error {
 	tables := map[*ast.Input]dataflow.Table{}
 	for input, table := range e.Tables {
 		tables[input] = table.resource(input.Schema)
+		if t, ok := table.Connector.(interface{ UnusedOptions() []string }); ok && len(t.UnusedOptions()) > 0 {
+			e.logger.Info("these options of a table have no effect", "table", input.Name, "options", strings.Join(t.UnusedOptions(), ", "))
+		}
 	}
 	e.flowOpen = true
 	return e.Flow.Open(ctx, dataflow.Resources{

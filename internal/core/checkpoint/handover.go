@@ -51,10 +51,11 @@ func CheckForEmbedded(fsys vfs.FS, dir string) error {
 }
 
 // CheckForSpark refuses a checkpoint that holds the embedded engine's state, or whose last offsets fail their
-// checksum, which Spark would not notice. It changes nothing, and passes a location that cannot be read from here.
+// checksum, which Spark would not notice. It changes nothing. It passes a location that is not
+// on this machine, where [RecordOperators] makes Spark itself refuse.
 func CheckForSpark(location string) error {
 	fsys, dir, err := vfs.Resolve(location)
-	if err != nil {
+	if err != nil || vfs.IsStore(fsys) {
 		return nil
 	}
 	if engine, _ := StateWriter(fsys, dir); engine == Embedded {
