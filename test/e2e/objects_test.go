@@ -213,3 +213,18 @@ func TestAQueryInABucket(t *testing.T) {
 		s.checkIDs(t, "restart/out", 30)
 	})
 }
+
+func TestOnlyThePackageObjectstoreLinksACloudSDK(t *testing.T) {
+	links := func(packages ...string) string {
+		return output(t, command(t, nil, "go", append([]string{"list", "-deps"}, packages...)...))
+	}
+	without, with := links(root+"/engine", root+"/engine/connector/file", root+"/engine/connector/parquet"), links(root+"/engine/connector/objectstore")
+	for _, sdk := range []string{"github.com/aws/", "github.com/Azure/", "google.golang.org/api/", "gocloud.dev/"} {
+		if strings.Contains(without, sdk) || !strings.Contains(with, sdk) {
+			t.Errorf("%s is linked by the engine, or not by objectstore", sdk)
+		}
+	}
+	if strings.Contains(with, "envoyproxy") {
+		t.Error("objectstore links gRPC's xDS stack, which slows every start")
+	}
+}
