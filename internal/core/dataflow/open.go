@@ -57,8 +57,12 @@ func (f *Flow) loadState(ctx context.Context) error {
 	for id, s := range f.stateful {
 		op := s.op.(operator.Stateful)
 		_, tables := op.Schema()
+		var suffixes []int
+		if op, ok := op.(operator.Suffixed); ok {
+			suffixes = op.KeySuffixes()
+		}
 		s.log, err = state.Load(ctx, state.Config{
-			FS: r.State.FS, Dir: path.Join(r.State.Dir, strconv.Itoa(id)), Version: r.State.Version, Tables: tables, Storage: storage,
+			FS: r.State.FS, Dir: path.Join(r.State.Dir, strconv.Itoa(id)), Version: r.State.Version, Tables: tables, KeySuffixes: suffixes, Storage: storage,
 			MinVersionsToRetain: r.MinVersionsToRetain, MinDeltasForSnapshot: r.MinDeltasForSnapshot, Workers: f.options.Workers, Logger: r.Logger,
 		})
 		if err != nil {

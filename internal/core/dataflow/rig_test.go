@@ -13,6 +13,7 @@ import (
 	"github.com/sparkline/sparkline/internal/core/ast"
 	"github.com/sparkline/sparkline/internal/core/chunkio"
 	"github.com/sparkline/sparkline/internal/core/function/builtin"
+	"github.com/sparkline/sparkline/internal/core/sparkconf"
 	"github.com/sparkline/sparkline/internal/core/sqlparse"
 	"github.com/sparkline/sparkline/internal/core/vector"
 	"github.com/sparkline/sparkline/internal/core/vfs"
@@ -85,6 +86,7 @@ type rig struct {
 	workers, chunkRows int
 	parallelSink       bool
 	table              Table
+	store              sparkconf.StateStore
 	now                time.Time
 
 	fs    *vfs.Memory
@@ -121,7 +123,7 @@ func (r *rig) open() (err error) {
 	}
 	current := func(ctx context.Context, columns []int) ([]chunkio.Split, error) { return r.table.Splits(ctx, columns) }
 	return r.flow.Open(r.Context(), Resources{
-		State: StateLocation{FS: r.fs, Dir: "/state", Version: r.batch.ID}, MinVersionsToRetain: 2, MinDeltasForSnapshot: 1,
+		State: StateLocation{FS: r.fs, Dir: "/state", Version: r.batch.ID}, MinVersionsToRetain: 2, MinDeltasForSnapshot: 1, Store: r.store,
 		Tables: map[*ast.Input]Table{dimension: {Splits: current, RefreshInterval: r.table.RefreshInterval}},
 		Now:    func() time.Time { return r.now }, Logger: slog.New(slog.DiscardHandler),
 	})

@@ -37,7 +37,7 @@ func NextRelease(op Operator) (watermarkMs int64, holds bool) {
 	case *streamJoin:
 		for side, eviction := range op.evictions {
 			if eviction.Time != nil && op.kind.Pads(side) {
-				if expiry := op.tables[side].NearExpiry(); expiry != state.Never {
+				if expiry := min(op.tables[side].NearExpiry(), op.tables[segmentsOf(side)].NearExpiry()); expiry != state.Never {
 					at = min(at, expiry+micros(FarMs-eviction.Watermark(FarMs)))
 				}
 			}

@@ -140,6 +140,7 @@ func (r *EntryReader) sessions(entry Entry, value []byte, visit func(Entry) erro
 }
 
 func (r *EntryReader) keptRows(entry Entry, list []byte, visit func(Entry) error) error {
+	entry.Table %= joinInputs // a segment holds its input's rows too
 	for len(list) > 0 {
 		var row keptRow
 		row, list = cutKeptRow(list)

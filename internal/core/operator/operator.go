@@ -85,6 +85,12 @@ type Stateful interface {
 	NeedsBatch(last, next Times) bool
 }
 
+// Suffixed is a Stateful operator some of whose keys end with bytes that have no say in their key group.
+type Suffixed interface {
+	// KeySuffixes returns the number of those bytes for each table.
+	KeySuffixes() []int
+}
+
 // Delayer is a Stateful operator whose output may lie behind its input's watermark.
 type Delayer interface {
 	OutputWatermark(inputMs int64) int64

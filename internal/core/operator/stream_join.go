@@ -13,7 +13,8 @@ import (
 )
 
 // streamJoin joins two streams. It has a table for each input, with an entry for each key that lists its rows
-// and expires with the earliest. A batch's left rows all come before its right rows, so each pair meets once.
+// and expires with the earliest; join_segments.go has the keys of many rows.
+// A batch's left rows all come before its right rows, so each pair meets once.
 type streamJoin struct {
 	keyed
 	kind      plan.JoinKind
@@ -55,13 +56,15 @@ func (j *streamJoin) Schema() (state.Schema, int) {
 		}
 	}
 	schema.Values = append(schema.Values, j.kind.String()+" join")
-	return schema, 2
+	return schema, 2 * joinInputs
 }
+
+func (j *streamJoin) KeySuffixes() []int { return []int{0, 0, segmentNumbers, segmentNumbers} }
 
 func (j *streamJoin) Attach(tables state.Tables) {
 	j.tables = tables
-	for side := range tables {
-		j.total.Add(countRecords(&tables[side], func(list []byte) (rows int) {
+	for t := range tables {
+		j.total.Add(countRecords(&tables[t], func(list []byte) (rows int) {
 			for ; len(list) > 0; rows++ {
 				_, list = cutKeptRow(list)
 			}
@@ -103,6 +106,8 @@ type joiner struct {
 	evaluate  func(*vector.Chunk) (*vector.Chunk, []int32, error)
 	expiries  eventTimes // of the rows that evaluate gave
 
+	open, sealed state.Store // the other input's, in the key group being matched
+
 	in       *vector.Chunk
 	matched  []bool // for each row of in
 	own      []int32
@@ -112,11 +117,13 @@ type joiner struct {
 	encoded  []byte
 	columns  vector.Encoded // of in
 	edited   [1][]byte
+	segments segments
 }
 
 // keptPlace is where a kept row lies.
 type keptPlace struct {
 	slot   state.Slot
+	sealed bool
 	offset int
 }
 
@@ -167,10 +174,10 @@ func (p *joiner) process(in *vector.Chunk, last bool) error {
 		p.link.Ledger.Filtered += int64(len(hopeless))
 	}
 	return p.link.eachGroup(&p.side.keys, last, func(group int, rows []int32) error {
-		if err := p.match(p.tables[1-p.link.Input][group], rows); err != nil {
+		if err := p.match(group, rows); err != nil {
 			return err
 		}
-		p.keep(p.tables[p.link.Input][group], rows, p.expiries)
+		p.keep(group, rows, p.expiries)
 		return nil
 	})
 }
@@ -192,29 +199,57 @@ func splitBy(rows, chosen []int32) (in, out []int32) {
 }
 
 // match emits what some new rows make with the other input's kept rows.
-func (p *joiner) match(other state.Store, rows []int32) error {
-	for i, row := range p.side.probe(other, rows) {
-		slot := p.side.slots[i]
-		if slot == state.Missing {
-			continue
+func (p *joiner) match(group int, rows []int32) error {
+	p.open, p.sealed = p.tables[1-p.link.Input][group], p.tables[segmentsOf(1-p.link.Input)][group]
+	anySealed := p.sealed.Len() > 0
+	for i, row := range p.side.probe(p.open, rows) {
+		if anySealed {
+			if err := p.matchSegments(row); err != nil {
+				return err
+			}
 		}
-		list := other.Value(slot)
-		for rest := list; len(rest) > 0; {
-			p.own, p.places = append(p.own, row), append(p.places, keptPlace{slot, len(list) - len(rest)})
-			var kept keptRow
-			kept, rest = cutKeptRow(rest)
-			vector.DecodeRow(p.others.Columns, kept.columns)
-			if p.others.Rows++; p.others.Rows == vector.ChunkRows {
-				if err := p.testPairs(other); err != nil {
-					return err
-				}
+		if slot := p.side.slots[i]; slot != state.Missing {
+			if err := p.pairWith(row, p.open.Value(slot), keptPlace{slot: slot}); err != nil {
+				return err
 			}
 		}
 	}
-	return p.testPairs(other)
+	return p.testPairs()
 }
 
-func (p *joiner) testPairs(other state.Store) error {
+func (p *joiner) matchSegments(row int32) error {
+	for number := 0; ; number++ {
+		slot := p.segments.find(p.sealed, p.side.keys.At(row), number)
+		if slot == state.Missing {
+			return nil
+		}
+		if err := p.pairWith(row, p.sealed.Value(slot), keptPlace{slot: slot, sealed: true}); err != nil {
+			return err
+		}
+		if err := p.testPairs(); err != nil { // now, since the slot does not outlast the next search
+			return err
+		}
+	}
+}
+
+// pairWith lines up a new row with each kept row of a list.
+func (p *joiner) pairWith(row int32, list []byte, at keptPlace) error {
+	for rest := list; len(rest) > 0; {
+		at.offset = len(list) - len(rest)
+		p.own, p.places = append(p.own, row), append(p.places, at)
+		var kept keptRow
+		kept, rest = cutKeptRow(rest)
+		vector.DecodeRow(p.others.Columns, kept.columns)
+		if p.others.Rows++; p.others.Rows == vector.ChunkRows {
+			if err := p.testPairs(); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (p *joiner) testPairs() error {
 	if len(p.own) == 0 {
 		return nil
 	}
@@ -226,7 +261,7 @@ func (p *joiner) testPairs(other state.Store) error {
 	}
 	given := 0
 	for _, k := range passed {
-		firstOwn, firstOther := !p.matched[p.own[k]], p.tracksMatches(1-side) && p.markMatched(other, p.places[k])
+		firstOwn, firstOther := !p.matched[p.own[k]], p.tracksMatches(1-side) && p.markMatched(p.places[k])
 		p.matched[p.own[k]] = true
 		if p.kind != plan.SemiJoin || side == 0 && firstOwn || firstOther {
 			p.own[given], p.all[given] = p.own[k], k
@@ -247,7 +282,11 @@ func (p *joiner) testPairs(other state.Store) error {
 }
 
 // markMatched reports whether this is a kept row's first match.
-func (p *joiner) markMatched(store state.Store, at keptPlace) bool {
+func (p *joiner) markMatched(at keptPlace) bool {
+	store := p.open
+	if at.sealed {
+		store = p.sealed
+	}
 	if store.Value(at.slot)[at.offset+matchedAt] != 0 {
 		return false
 	}
@@ -257,7 +296,8 @@ func (p *joiner) markMatched(store state.Store, at keptPlace) bool {
 }
 
 // keep adds new rows to their own table.
-func (p *joiner) keep(store state.Store, rows []int32, expiry eventTimes) {
+func (p *joiner) keep(group int, rows []int32, expiry eventTimes) {
+	store := p.tables[p.link.Input][group]
 	if p.kind == plan.SemiJoin && p.link.Input == 0 { // one that has been given is done with
 		rows = slices.DeleteFunc(rows, func(row int32) bool { return p.matched[row] })
 	}
@@ -268,7 +308,12 @@ func (p *joiner) keep(store state.Store, rows []int32, expiry eventTimes) {
 		if p.matched[row] {
 			p.encoded[matchedAt] = 1
 		}
-		store.SetValue(slot, len(store.Value(slot)), p.encoded)
+		length := len(store.Value(slot))
+		if length >= segmentBytes {
+			p.segments.seal(store, slot, p.tables[segmentsOf(p.link.Input)][group])
+			length = 0
+		}
+		store.SetValue(slot, length, p.encoded)
 		if at < store.Expiry(slot) {
 			store.SetExpiry(slot, at)
 		}
@@ -276,52 +321,4 @@ func (p *joiner) keep(store state.Store, rows []int32, expiry eventTimes) {
 	p.link.Ledger.Absorbed += int64(len(rows))
 	p.total.Add(int64(len(rows)))
 	p.updated.Add(int64(len(rows)))
-}
-
-// Finisher evicts rows, and in an outer join gives those that never matched.
-func (j *streamJoin) Finisher(link Link) func(int) error {
-	pairs, unmatched := newPairing(j.node), newPairing(j.node).gathered
-	var staying []byte
-	var all, none []int32
-	evict := func(side int, store state.Store) error {
-		upTo := micros(j.evictions[side].Watermark(j.times.Watermark))
-		_, err := store.Expire(upTo, func(slots []state.Slot) error {
-			out, evicted := unmatched[side], int64(0)
-			for _, slot := range slots {
-				earliest := int64(state.Never)
-				staying = staying[:0]
-				for list := store.Value(slot); len(list) > 0; {
-					row, rest := cutKeptRow(list)
-					if row.expiry > upTo {
-						staying, earliest = append(staying, list[:len(list)-len(rest)]...), min(earliest, row.expiry)
-					} else if evicted++; !row.matched && j.kind.Pads(side) {
-						vector.DecodeRow(out.Columns, row.columns)
-						out.Rows++
-						link.Ledger.Released++
-					}
-					list = rest
-				}
-				if len(staying) > 0 {
-					store.SetValue(slot, 0, staying)
-					store.SetExpiry(slot, earliest)
-				}
-			}
-			j.total.Add(-evicted)
-			j.evicted.Add(evicted)
-			defer out.Reset()
-			all, none = allRows(all, out.Rows), noRows(none, out.Rows)
-			return link.Emit(pairs.pair(side, out, all, unmatched[1-side], none))
-		})
-		return err
-	}
-	return func(group int) error {
-		for side, eviction := range j.evictions {
-			if eviction.Time != nil {
-				if err := evict(side, j.tables[side][group]); err != nil {
-					return err
-				}
-			}
-		}
-		return nil
-	}
 }

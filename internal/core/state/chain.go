@@ -49,20 +49,24 @@ func (l *Log) openChain(ctx context.Context, base, version int64) (*chain, error
 }
 
 func (l *Log) checkHeader(h header, version int64) error {
-	if h.version != version || len(h.expired) != l.config.Tables {
+	if h.version != version || len(h.expired) > l.config.Tables { // a file may leave out the last tables
 		return fmt.Errorf("it holds version %d of %d tables, not version %d of %d", h.version, len(h.expired), version, l.config.Tables)
 	}
 	return nil
 }
 
-// replay passes the records in order, an entry that a later file expires as a deletion, and notes the files' sizes.
-func (c *chain) replay(ctx context.Context, visit func(record)) (err error) {
+// replay passes the records in order with their key groups, an entry that a later file expires as a deletion, and notes the files' sizes.
+func (c *chain) replay(ctx context.Context, visit func(r record, group int)) (err error) {
 	for i := 0; i < len(c.links) && err == nil; i++ {
 		f, records := &c.links[i], 0
 		f.size, err = readFile(c.log.config.FS, c.log.path(f.stateFile), func(h header) error { return c.log.checkHeader(h, f.version) }, func(r record) error {
 			upTo := f.outlived[r.table]
 			r.deleted = r.deleted || r.expiry <= upTo && upTo != noExpiry
-			visit(r)
+			grouped := r.key
+			if suffixes := c.log.config.KeySuffixes; suffixes != nil {
+				grouped = r.key[:max(0, len(r.key)-suffixes[r.table])]
+			}
+			visit(r, GroupOf(grouped))
 			if records++; records%visitSize == 1 {
 				return ctx.Err()
 			}

@@ -59,8 +59,8 @@ func (d *database) must(err error) {
 func (d *database) load(ctx context.Context, c *chain) error {
 	batch, puts := d.db.NewBatch(), make([]int, len(d.stores))
 	var key, stored []byte
-	err := c.replay(ctx, func(r record) {
-		space := keySpace(r.table*Groups + GroupOf(r.key))
+	err := c.replay(ctx, func(r record, group int) {
+		space := keySpace(r.table*Groups + group)
 		if key = append(space.appendPrefix(key[:0], 'e'), r.key...); !r.deleted {
 			stored = appendStored(stored[:0], r.value, r.expiry, 0)
 			batch.Set(key, stored)

@@ -204,8 +204,11 @@ func readFrames(file io.ReaderAt, size int64, begin func(header) error, visit fu
 	if string(start[:len(magic)]) != magic {
 		return errDamaged
 	}
-	if version := start[len(magic)]; version != formatVersion {
-		return fmt.Errorf("it has format version %d, and this program reads version %d", version, formatVersion)
+	switch version := start[len(magic)]; {
+	case version > formatVersion:
+		return checkpoint.NewerFormatError(version)
+	case version < formatVersion:
+		return errDamaged
 	}
 	var head [frameHead]byte
 	var payload []byte

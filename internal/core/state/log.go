@@ -12,7 +12,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/sparkline/sparkline/internal/core/sqlerr"
 	"github.com/sparkline/sparkline/internal/core/vfs"
 )
 
@@ -31,7 +30,9 @@ type Config struct {
 	// Version is the one to load; 0 is empty.
 	Version int64
 	Tables  int
-	Storage Storage
+	// KeySuffixes, unless nil, has for each table the number of bytes at the end of a key that have no say in its key group.
+	KeySuffixes []int
+	Storage     Storage
 
 	MinVersionsToRetain, MinDeltasForSnapshot int
 	Workers                                   int
@@ -111,15 +112,7 @@ func (l *Log) recover(ctx context.Context, files []stateFile) (first error) {
 
 // load makes new tables from the snapshot base, unless that is 0, and the deltas after it.
 func (l *Log) load(ctx context.Context, base int64) (err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			limit, isLimit := cause.(*sqlerr.Error)
-			if !isLimit {
-				panic(cause)
-			}
-			err = limit
-		}
-	}()
+	defer recoverAs(&err)
 	c, err := l.openChain(ctx, base, l.version)
 	if err != nil {
 		return err
@@ -188,7 +181,10 @@ func (l *Log) writeChanges(file *fileWriter) error {
 	}
 	var workers errgroup.Group
 	for i := range l.writers {
-		workers.Go(func() error { return work(&l.writers[i]) })
+		workers.Go(func() (err error) {
+			defer recoverAs(&err)
+			return work(&l.writers[i])
+		})
 	}
 	return workers.Wait()
 }

@@ -41,11 +41,19 @@ func (f File) Verify(fsys vfs.FS) error {
 	return err
 }
 
-// Read loads a version into memory, and changes no file. If a running query prunes a
-// file meanwhile, the error matches fs.ErrNotExist.
+// Read loads a version into memory for visiting, and changes no file. It gives at least so many tables, and more
+// if the files have more. If a running query prunes a file meanwhile, the error matches fs.ErrNotExist.
 func Read(ctx context.Context, fsys vfs.FS, dir string, version int64, tables int) (Tables, error) {
 	l := &Log{config: Config{FS: fsys, Dir: dir, Tables: tables, Logger: slog.New(slog.DiscardHandler)}, version: version}
 	files, err := l.list()
+	for _, f := range files {
+		if f.version == version {
+			_, _ = readFile(fsys, l.path(f), func(h header) error { // loading reports any damage
+				l.config.Tables = max(l.config.Tables, len(h.expired))
+				return errHeaderRead
+			}, nil)
+		}
+	}
 	if err == nil {
 		err = l.recover(ctx, files)
 	}

@@ -69,10 +69,11 @@ func (l *Log) inBackground(snapshot func(context.Context) (size int64, err error
 	l.snapshotting, l.cancel, l.deltas, l.deltaWeight = done, cancel, 0, 0
 	distrusted := l.distrusted
 	go func() {
+		defer func() { done <- result }()
+		defer recoverAs(&result.err)
 		if result.size, result.err = snapshot(ctx); result.err == nil {
 			result.err = l.prune(distrusted, result.version-int64(max(1, l.config.MinVersionsToRetain)))
 		}
-		done <- result
 	}()
 }
 

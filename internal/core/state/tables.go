@@ -40,8 +40,7 @@ func (ts Tables) Bytes() int64 { return ts.sum(Store.Bytes) }
 // load replays a chain into those key groups of empty tables in memory that wanted picks.
 func (ts Tables) load(ctx context.Context, c *chain, wanted func(group int) bool) error {
 	var cursor Cursor
-	err := c.replay(ctx, func(r record) {
-		group := GroupOf(r.key)
+	err := c.replay(ctx, func(r record, group int) {
 		if !wanted(group) {
 			return
 		}
