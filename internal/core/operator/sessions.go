@@ -133,6 +133,7 @@ func (f *sessionFinisher) mergePieces(group int) error {
 	if f.endInput(group, f.fold); pieces.Len() == 0 {
 		return nil
 	}
+	defer state.Discard(pieces)
 	f.groups[group], f.pieces = state.NewMemory(), f.pieces[:0]
 	err := pieces.VisitChanged(func(slots []state.Slot) error {
 		for _, slot := range slots {

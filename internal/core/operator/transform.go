@@ -112,6 +112,7 @@ func (t *transform) Finisher(link Link) func(int) error {
 	in := vector.NewChunk(t.node.Input().Output().Schema())
 	return func(group int) error {
 		pending := t.pending[group]
+		defer state.Discard(pending)
 		t.pending[group], k.variableStore, k.timerStore = state.NewMemory(), t.tables[variablesTable][group], t.tables[timersTable][group]
 		err := pending.VisitChanged(k.eachKey(pending, func(slot state.Slot) error {
 			return t.op.Processor.Rows(k, decodeRows(in, pending.Value(slot)))

@@ -1,7 +1,6 @@
 package state
 
 import (
-	"sync"
 	"unsafe"
 
 	"github.com/sparkline/sparkline/internal/core/sqlerr"
@@ -15,21 +14,6 @@ const (
 	mostPages  = 1 << (32 - offsetBits)
 	firstPage  = 256
 )
-
-var freePages sync.Pool
-
-// newPage returns a free page. They are made many at a time, so that the system can back them with huge pages.
-func newPage() []byte {
-	if page, ok := freePages.Get().(*[pageSize]byte); ok {
-		return page[:]
-	}
-	slab := make([][pageSize]byte, 64)
-	adviseHugePages(slab)
-	for i := range slab[1:] {
-		freePages.Put(&slab[i+1])
-	}
-	return slab[0][:]
-}
 
 // errFull is raised as a panic, which the dataflow turns into the query's failure.
 var errFull = sqlerr.New("", "the state has outgrown the in-memory store, which holds 2 GiB for a key and 32 GiB for a key group. Bound it with a watermark.")
@@ -93,9 +77,9 @@ func (a *arena) at(address uint32) []byte {
 
 // release gives the pages back. Nothing may refer to them afterwards.
 func (a *arena) release() {
-	for _, page := range a.pages {
-		if len(page) == pageSize {
-			freePages.Put((*[pageSize]byte)(page))
+	for _, p := range a.pages {
+		if len(p) == pageSize {
+			freePage((*page)(p))
 		}
 	}
 	*a = arena{}

@@ -137,6 +137,7 @@ func (l *Log) load(ctx context.Context, base int64) (err error) {
 
 func (l *Log) dropTables() {
 	l.Tables.setBudget(0)
+	l.Tables.discard()
 	if l.onDisk != nil {
 		if err := l.onDisk.db.Close(); err != nil {
 			l.config.Logger.Warn("the state store's local folder was not closed cleanly", "error", err)

@@ -29,6 +29,14 @@ type memory struct {
 // NewMemory returns an empty store in memory.
 func NewMemory() Store { return &memory{expired: noExpiry} }
 
+// Discard gives back the pages of a store in memory, which would otherwise last as long as their neighbours.
+// Neither the store nor the bytes that it returned may be used afterwards.
+func Discard(store Store) {
+	if m, inMemory := store.(*memory); inMemory {
+		m.arena.release()
+	}
+}
+
 // probeSize is how many look-ups are overlapped.
 const probeSize = 256
 

@@ -105,10 +105,11 @@ func (l *Log) merge(ctx context.Context, base, version int64, passes int) (int64
 	return l.writeSnapshot(version, func(file *fileWriter) error {
 		for pass := range passes {
 			part := NewTables(l.config.Tables)
-			if err := part.load(ctx, c, func(group int) bool { return group%passes == pass }); err != nil {
-				return err
+			err := part.load(ctx, c, func(group int) bool { return group%passes == pass })
+			if err == nil {
+				err = part.writeAll(file)
 			}
-			if err := part.writeAll(file); err != nil {
+			if part.discard(); err != nil {
 				return err
 			}
 		}

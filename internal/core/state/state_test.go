@@ -148,7 +148,6 @@ func TestStateMatchesAModelAcrossCrashesAndChangesOfStore(t *testing.T) {
 
 func liveHeap() int64 {
 	runtime.GC()
-	runtime.GC() // the second empties the pool of pages
 	var stats runtime.MemStats
 	runtime.ReadMemStats(&stats)
 	return int64(stats.HeapAlloc)
@@ -191,6 +190,25 @@ func TestSteadyChurnHoldsSteadyMemory(t *testing.T) {
 			t.Fatalf("batch %d: %d bytes for %d entries, and at most %d at first", batch, store.Bytes(), store.Len(), early)
 		}
 	}
+}
+
+func TestFreePagesOutlastCollectionsWhileTheirSlabIsInUse(t *testing.T) {
+	var kept [][]byte
+	before := liveHeap()
+	for range 20 {
+		var a arena
+		for range 40 * 4 {
+			a.allocate(pageSize / 4)
+		}
+		kept = append(kept, newPage())
+		a.release()
+		runtime.GC()
+		runtime.GC()
+	}
+	if grown := liveHeap() - before; grown > 3*slabPages*pageSize {
+		t.Errorf("%d pages in use keep %d bytes alive", len(kept), grown)
+	}
+	runtime.KeepAlive(kept)
 }
 
 func TestStoreIsUsableAfterEverythingExpired(t *testing.T) {

@@ -37,6 +37,8 @@ func (ts Tables) Changed() int64 { return ts.sum(func(s Store) int64 { return in
 // Bytes returns the memory that the tables hold.
 func (ts Tables) Bytes() int64 { return ts.sum(Store.Bytes) }
 
+func (ts Tables) discard() { ts.eachInMemory(func(m *memory) { Discard(m) }) }
+
 // load replays a chain into those key groups of empty tables in memory that wanted picks.
 func (ts Tables) load(ctx context.Context, c *chain, wanted func(group int) bool) error {
 	var cursor Cursor
