@@ -138,7 +138,7 @@ func TestTheStoresAgree(t *testing.T) {
 }
 
 func TestADiskStoreStaysWithinItsShareOfMemory(t *testing.T) {
-	const entries, valueSize = 30_000, 400
+	const entries, valueSize = 8000, 1500
 	fsys, storage := vfs.NewMemory(), onDisk(t, 4<<20)
 	log, err := open(t, stored(config(fsys, 0), storage))
 	must(t, err)

@@ -57,7 +57,8 @@ func TestOnlyAbandonedFoldersAreDeleted(t *testing.T) {
 	must(t, err)
 	abandoned, foreign := filepath.Join(config.Parent, folderPrefix+"1", "data"), filepath.Join(config.Parent, "other", "data")
 	must(t, errors.Join(os.MkdirAll(abandoned, 0o700), os.MkdirAll(foreign, 0o700)))
-	next, err := Open(config)
+	t.Chdir(config.Parent)
+	next, err := Open(kv.Config{Parent: "."})
 	must(t, err)
 	for folder, want := range map[string]bool{live.(*db).folder.data(): true, foreign: true, filepath.Dir(abandoned): false} {
 		if _, err := os.Stat(folder); (err == nil) != want {

@@ -23,6 +23,14 @@ func newFolder(parent string) (*folder, error) {
 	if err := os.MkdirAll(parent, 0o700); err != nil {
 		return nil, err
 	}
+	// Within a process a lock is known by its name, so a folder must have only one.
+	parent, err := filepath.Abs(parent)
+	if err == nil {
+		parent, err = filepath.EvalSymlinks(parent)
+	}
+	if err != nil {
+		return nil, err
+	}
 	removeAbandoned(parent)
 	path, err := os.MkdirTemp(parent, folderPrefix)
 	if err != nil {
@@ -36,9 +44,9 @@ func newFolder(parent string) (*folder, error) {
 }
 
 func removeAbandoned(parent string) {
-	entries, _ := os.ReadDir(parent) // what cannot be read or deleted is another user's
+	entries, _ := os.ReadDir(parent) // at worst they stay
 	for _, entry := range entries {
-		if !entry.IsDir() || !strings.HasPrefix(entry.Name(), folderPrefix) {
+		if !entry.IsDir() || !strings.HasPrefix(entry.Name(), folderPrefix) || !isOwn(entry) {
 			continue
 		}
 		// A folder without data may be one whose maker is about to lock it.
