@@ -69,6 +69,12 @@ func (b *batchTrace) AddMessages(ctx context.Context, m reporter.Messages) {
 
 func (f *messageFlow) merge(m reporter.Messages) {
 	f.Count += m.Count
+	if !m.Known() {
+		return
+	}
+	if !f.Known() {
+		f.Interval = m.Interval
+	}
 	if m.Start.Before(f.Start) {
 		f.Start = m.Start
 	}
@@ -78,7 +84,7 @@ func (f *messageFlow) merge(m reporter.Messages) {
 }
 
 // addMessageSpans follows OpenTelemetry's messaging conventions, and links the root to what the batch read.
-func (b *batchTrace) addMessageSpans() {
+func (b *batchTrace) addMessageSpans(phases []reporter.PhaseRun) {
 	b.messages.mu.Lock()
 	defer b.messages.mu.Unlock()
 	for _, flow := range b.messages.flows {
@@ -86,6 +92,12 @@ func (b *batchTrace) addMessageSpans() {
 		name, operation := "poll", "receive"
 		if flow.Sent {
 			name, operation = "send", "send"
+		}
+		// Messages that were not timed take their phase's time.
+		for i, run := range phases {
+			if !flow.Known() && b.live[i] == flow.phase {
+				flow.Interval = run.Interval
+			}
 		}
 		destination := text(catalog.AttrMessagingDestination, flow.Destination)
 		_, span := b.tracer.Start(trace.ContextWithSpan(b.ctx, flow.phase), name+" "+destination.Value.AsString(),

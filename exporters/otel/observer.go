@@ -80,7 +80,7 @@ func (b *batchTrace) Finish(t reporter.Trigger) {
 		return
 	}
 	b.reconstructed, t.End = t.Reconstructed, cmp.Or(t.End, t.Start)
-	b.addMessageSpans()
+	b.addMessageSpans(t.Phases)
 	for i, run := range t.Phases {
 		span := b.live[i]
 		if span == nil {

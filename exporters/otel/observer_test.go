@@ -108,6 +108,13 @@ func TestTraceHasTheCataloguesShape(t *testing.T) {
 	if len(spans.Started()) != 0 {
 		t.Fatal("an idle poll made a span")
 	}
+	run.During = func(ctx context.Context, phase reporter.Phase) error {
+		if phase == reporter.AddBatch {
+			reporter.TraceMessages(ctx, reporter.Messages{Destination: "TOPIC"})
+			reporter.TraceMessages(ctx, reporter.Messages{Destination: "TOPIC", Sent: true})
+		}
+		return nil
+	}
 	run.Batch()
 
 	named, ended := byName(spans), spans.Ended()

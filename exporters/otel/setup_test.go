@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -112,6 +113,7 @@ func runBatches(t *testing.T, config Config, batches int) (shutdownErr error) {
 	for range batches {
 		run.Batch()
 	}
+	run.Retried("kafka")
 	run.Terminate(nil)
 	return telemetry.Shutdown(t.Context())
 }
@@ -126,7 +128,8 @@ func TestOTLPIsFlushedAtShutdown(t *testing.T) {
 			}
 			want := []string{"service.name=shop", "service.version=1.2", "triggerExecution", "addBatch", "aggregate"}
 			for _, metric := range catalog.Metrics() {
-				if metric.Name != catalog.Findings { // the runner's diagnosis collects it, not this registry
+				// The runner's diagnosis collects the first, and the others are for queries on Spark.
+				if !slices.Contains([]string{catalog.Findings, catalog.QuerySilent, catalog.QueryHeard, catalog.MissedBatches}, metric.Name) {
 					want = append(want, metric.Name)
 				}
 			}

@@ -67,7 +67,10 @@ func TestWatchFollowsALiveSparkJob(t *testing.T) {
 			return nil
 		})
 	}
-	job.await(t, "Starting counts")
+	// Each wait has its own patience, and a busy machine needs it for each step of the start.
+	for _, step := range []string{"Submitted application", "Logging events to", "Starting counts", "made progress"} {
+		job.await(t, step)
+	}
 	until("sparkline_batch_id"+labels, 1)
 	writeFile(t, filepath.Join(dir, "roll"), "")
 	eventually(t, func() error {
@@ -102,6 +105,7 @@ func TestWatchFollowsALiveSparkJob(t *testing.T) {
 	})
 
 	writeFile(t, filepath.Join(dir, "stop"), "")
+	job.await(t, "Starting broken")
 	if status := job.exitStatus(t); status != 0 {
 		t.Fatalf("the job exited with %d", status)
 	}

@@ -79,9 +79,11 @@ func (s *summary) QueryStarted(q *reporter.Query, at time.Time) {
 	s.byRun[q], sum.query, sum.runs, sum.state, sum.findings = sum, q, sum.runs+1, "has no end in its log", nil
 }
 
-func (s *summary) QueryTerminated(q *reporter.Query, _ time.Time, err error) {
+func (s *summary) QueryTerminated(q *reporter.Query, at time.Time, err error) {
 	sum := s.byRun[q]
-	delete(s.byRun, q)
+	if delete(s.byRun, q); at.After(sum.until) {
+		sum.until = at
+	}
 	if sum.state, sum.findings = "stopped", new(s.doctor.Diagnose(q)); err != nil {
 		sum.state = "failed"
 	}

@@ -1,5 +1,6 @@
 """A streaming job for `runner watch` to follow. Files in its folder tell it when to roll its log and when to stop."""
 
+import os
 import sys
 import time
 from pathlib import Path
@@ -8,15 +9,19 @@ from pyspark.errors import StreamingQueryException
 from pyspark.sql import SparkSession
 from pyspark.sql import functions as F
 
+DRIVER = os.getppid()
+
 
 def wait_for(signal: Path) -> None:
     while not signal.exists():
+        if os.getppid() != DRIVER:
+            sys.exit("the driver was killed")
         time.sleep(0.1)
 
 
 def main(folder: Path) -> None:
     spark = (
-        SparkSession.builder.master("local[2]")
+        SparkSession.builder.master("local[1]")
         .appName("shop")
         .config("spark.ui.enabled", "false")
         .config("spark.sql.shuffle.partitions", "1")
@@ -34,7 +39,7 @@ def main(folder: Path) -> None:
     query = observed.writeStream.queryName("counts").outputMode("update").format("noop").trigger(processingTime="500 milliseconds").start()
 
     wait_for(folder / "roll")
-    spark.sparkContext.setLocalProperty("padding", "x" * 400_000)
+    spark.sparkContext.setLocalProperty("padding", "x" * 1_100_000)
     while not list((folder / "events").glob("*/events_2_*")):
         spark.range(1).collect()
     spark.sparkContext.setLocalProperty("padding", "")
