@@ -3,6 +3,7 @@ package main
 
 import (
 	"context"
+	"log/slog"
 	"os"
 	"os/signal"
 	"syscall"
@@ -14,7 +15,7 @@ func main() {
 	if os.Getenv("GOGC") == "" {
 		runner.PaceCollector()
 	}
-	os.Exit(execute(untilSignal(), os.Args[1:], runner.Settings{Stdout: os.Stdout, Stderr: os.Stderr, Env: os.LookupEnv}))
+	os.Exit(execute(untilSignal(), os.Args[1:], runner.Settings{Stdout: os.Stdout, Stderr: os.Stderr, Env: os.LookupEnv, SetDefaultLogger: slog.SetDefault}))
 }
 
 // untilSignal returns a context that the first SIGINT or SIGTERM ends. The second ends the

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"regexp"
 	"slices"
@@ -33,6 +34,9 @@ type query struct {
 func (t *translation) declare(ctx context.Context, s session, cleaning bool) error {
 	for _, key := range slices.Sorted(maps.Keys(t.conf)) {
 		if err := s.set(ctx, key, t.conf[key]); err != nil {
+			if strings.HasPrefix(classOf(err), "CANNOT_MODIFY") {
+				err = fmt.Errorf("[%s] The setting %s is fixed when the cluster starts. Set it there, and remove it here", classOf(err), key)
+			}
 			setting, _ := t.file.Conf.Find(key)
 			return locate(t.file, err, setting.Value.Position)
 		}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -28,6 +29,9 @@ const (
 
 // errLeft ends the following of a query that goes on.
 var errLeft = errors.New("left running")
+
+// interruption is how a stop shows in the exception of a batch whose code wraps it.
+var interruption = regexp.MustCompile(`Interrupt(ed|edIO)?Exception`)
 
 // Run follows one run of a query on the cluster. Its methods are safe from any goroutine.
 type Run struct {
@@ -164,10 +168,12 @@ func (r *Run) poll(ctx context.Context) (ended bool, err error) {
 	}
 	if answer, err = r.ask(ctx, queryCommand{Exception: true}); err != nil {
 		return false, err
-	} else if answer.Exception.ExceptionMessage != "" {
-		return true, failureOf(r.cluster.redact(answer.Exception.ExceptionMessage), r.cluster.redact(answer.Exception.StackTrace))
 	}
-	return true, nil
+	thrown := answer.Exception
+	if thrown.ExceptionMessage == "" || r.stopping.Load() && interruption.MatchString(thrown.StackTrace) {
+		return true, nil
+	}
+	return true, failureOf(r.cluster.redact(thrown.ExceptionMessage), r.cluster.redact(thrown.StackTrace))
 }
 
 func (r *Run) reports(ctx context.Context, c queryCommand) ([]*reporter.StreamingQueryProgress, error) {

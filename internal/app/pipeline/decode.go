@@ -55,7 +55,7 @@ func (d *decoder) pipeline(root *yaml.Node) {
 
 // pathKeys are the options and settings, in lower case, whose values are locations.
 var pathKeys = []string{
-	"path", "basepath", "checkpointlocation", "sourcearchivedir", "spark.sql.streaming.checkpointlocation",
+	"path", "basepath", "checkpointlocation", "sourcearchivedir", "spark.sql.streaming.checkpointlocation", "spark.local.dir",
 	"sslrootcert", "sslcert", "sslkey", "kafka.ssl.truststore.location", "kafka.ssl.keystore.location",
 }
 

@@ -15,7 +15,10 @@ import (
 const traceKey = "trace_id"
 
 // newLogger returns a logger whose lines hold no secret, and carry the trace id of a batch's context.
-func newLogger(out io.Writer, settings Settings, redact func(string) string) *slog.Logger {
+func newLogger(out io.Writer, settings Settings, redact func(string) string) (logger *slog.Logger) {
+	if settings.SetDefaultLogger != nil {
+		defer func() { settings.SetDefaultLogger(logger) }()
+	}
 	if redact == nil {
 		redact = func(text string) string { return text }
 	}
@@ -96,6 +99,7 @@ func Report(settings Settings, err error) {
 		fmt.Fprintln(settings.Stderr, "error:", err)
 		return
 	}
+	settings.SetDefaultLogger = nil // the one that knows the secrets stays
 	logger := newLogger(settings.Stderr, settings, nil)
 	if placed, ok := errors.AsType[*pipeline.Error](err); ok {
 		logger.Error(placed.Summary(), "file", placed.Path, "line", placed.Line, "column", placed.Column)

@@ -30,6 +30,8 @@ type Settings struct {
 
 	JSONLogs bool
 	LogLevel slog.Level
+	// SetDefaultLogger gets the command's logger, for code that is given none. It may be nil.
+	SetDefaultLogger func(*slog.Logger)
 	// AvailableNow replaces every query's trigger.
 	AvailableNow bool
 	// Spark is the cluster that runs a pipeline file, or nil for the embedded engine.
