@@ -70,6 +70,7 @@ func TestRefusals(t *testing.T) {
 		_, err := newClockSource(connector.Config{Options: ct.Options(option)})
 		ct.Refused(t, err, want)
 	}
+	ct.Refused(t, clockSource{}.CheckResume(vfs.NewMemory(), "/s", `{"logOffset":3}`), "not one of the rate source")
 	_, err := newBatchSource(connector.Config{})
 	ct.Refused(t, err, "rowsPerBatch")
 	_, err = newClockSource(connector.Config{Schema: ct.Schema(t, "a INT")})

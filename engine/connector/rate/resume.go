@@ -12,8 +12,8 @@ import (
 
 // CheckResume implements chunkio.ResumableSource.
 func (clockSource) CheckResume(fsys vfs.FS, dir, offset string) error {
-	if offset == "" {
-		return nil
+	if _, err := parsePosition(connector.Offset(offset)); err != nil || offset == "" {
+		return err
 	}
 	file := path.Join(dir, "0")
 	_, err := checkpoint.ReadPlain(fsys, file)
