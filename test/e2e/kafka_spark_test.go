@@ -4,7 +4,6 @@ package e2e
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -18,6 +17,15 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 )
+
+func TestKafkaBesideSpark(t *testing.T) {
+	spark := startKafkaSpark(t)
+	k := startKafka(t, "log.cleaner.backoff.ms=200")
+	t.Run("same results", func(t *testing.T) { testKafkaAsSpark(t, k, spark) })
+	t.Run("hand-over", func(t *testing.T) { testKafkaHandOver(t, k, spark) })
+}
+
+var sparkAnswer = regexp.MustCompile(`(?m)^done \S+ (.*)\n`)
 
 // kafkaSpark is one Spark driver that runs pipeline files.
 type kafkaSpark struct {
@@ -39,15 +47,13 @@ func (s *kafkaSpark) run(t *testing.T, pipeline string) (failure string) {
 	t.Helper()
 	must(fmt.Fprintln(s.requests, pipeline))(t)
 	s.runs++
-	eventually(t, func() error {
-		answers := regexp.MustCompile(`(?m)^done \S+ (.*)\n`).FindAllStringSubmatch(s.log(), -1)
-		if len(answers) < s.runs {
-			return errors.New("the driver has not finished")
+	for deadline := time.Now().Add(3 * patience); time.Now().Before(deadline); time.Sleep(100 * time.Millisecond) {
+		if answers := sparkAnswer.FindAllStringSubmatch(s.log(), -1); len(answers) == s.runs {
+			return answers[s.runs-1][1]
 		}
-		failure = answers[s.runs-1][1]
-		return nil
-	})
-	return failure
+	}
+	t.Fatalf("Spark has not finished %s", pipeline)
+	return ""
 }
 
 func (s *kafkaSpark) mustRun(t *testing.T, pipeline string) {
@@ -232,11 +238,12 @@ func testKafkaHandOver(t *testing.T, k *kafkaServer, spark *kafkaSpark) {
 		k.createTopic(t, name+"-in", 3)
 		k.createTopic(t, name+"-out", 2)
 		dir := t.TempDir()
-		pipeline := k.pipeline(t, dir, fmt.Sprintf(kafkaCopy, name, "maxOffsetsPerTrigger: 70", "", "availableNow: true"))
-		// The first engine dies with batch 0 fixed and nothing written, so the second needs its sources/0/0.
+		text := fmt.Sprintf(kafkaCopy, name, "maxOffsetsPerTrigger: 70", "", "availableNow: true")
+		pipeline := k.pipeline(t, dir, strings.Replace(text, "earliest", "latest", 1))
+		// The first engine dies before its first batch, so only its sources/0/0 says what "latest" was.
 		engines[0](t, pipeline)
-		for _, file := range must(filepath.Glob(filepath.Join(dir, "checkpoint/commits/*")))(t) {
-			if err := os.Remove(file); err != nil {
+		for _, log := range []string{"offsets", "commits"} {
+			if err := os.RemoveAll(filepath.Join(dir, "checkpoint", log)); err != nil {
 				t.Fatal(err)
 			}
 		}

@@ -18,14 +18,10 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
-// TestKafka runs all that needs a broker on one.
 func TestKafka(t *testing.T) {
 	secured := newKafkaSecurity(t)
-	k := startKafka(t, append(secured.properties(), "log.cleaner.backoff.ms=200")...)
-	spark := startKafkaSpark(t)
+	k := startKafka(t, secured.properties()...)
 	t.Run("sign-in", func(t *testing.T) { secured.test(t, k) })
-	t.Run("same as Spark", func(t *testing.T) { testKafkaAsSpark(t, k, spark) })
-	t.Run("hand-over", func(t *testing.T) { testKafkaHandOver(t, k, spark) })
 	t.Run("continuous", func(t *testing.T) { testKafkaContinuous(t, k) })
 	t.Run("exactly once", func(t *testing.T) { testKafkaExactlyOnce(t, k) })
 }

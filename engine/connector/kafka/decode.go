@@ -18,31 +18,6 @@ import (
 // chunkBytes ends a chunk of large records early.
 const chunkBytes = 1 << 20
 
-// split is a range of one partition's offsets.
-type split struct {
-	stream *stream
-	partition
-	from, until int64
-	columns     []int
-}
-
-func (s *split) ReadChunks(ctx context.Context, emit func(*vector.Chunk) error) (chunkio.ReadStats, error) {
-	d := s.stream.decoders.get(s.columns)
-	defer s.stream.decoders.put(d)
-	d.begin(ctx, emit)
-	for at := s.from; at < s.until; {
-		got, err := s.stream.ahead.read(ctx, s.partition, at, s.until)
-		if err == nil {
-			err = d.decode(got, at, s.until)
-		}
-		if err != nil {
-			return chunkio.ReadStats{}, err
-		}
-		at = got.next
-	}
-	return d.end(ctx)
-}
-
 // decoders keeps those that are not in use, with their memory.
 type decoders struct{ pool sync.Pool }
 

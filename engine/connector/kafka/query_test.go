@@ -18,6 +18,7 @@ import (
 
 	"github.com/sparkline/sparkline/engine"
 	ct "github.com/sparkline/sparkline/engine/connector/internal/connectortest"
+	"github.com/sparkline/sparkline/engine/connector/noop"
 	"github.com/sparkline/sparkline/exporters/otel"
 	"github.com/sparkline/sparkline/reporter"
 )
@@ -77,6 +78,17 @@ func TestContinuousQueryMeetsDataLoss(t *testing.T) {
 	f.produce("in", 0, "lost")
 	ct.Must(t, f.DeleteRecords("in", 0, 1))
 	ct.Refused(t, f.copyQuery(engine.Continuous(time.Hour)).AwaitTermination(t.Context()), "[KAFKA_DATA_LOSS.COULD_NOT_READ_OFFSET_RANGE]")
+}
+
+func TestAFailedRowIsNamedByItsOffset(t *testing.T) {
+	t.Parallel()
+	f := newFake(t, kfake.SeedTopics(2, "in"))
+	f.produce("in", 1, append(numbers(0, 3000), "poison", "1")...)
+	session := engine.NewSession(engine.WithFormats(Format(), noop.Format()), engine.WithLogger(slog.New(slog.DiscardHandler)))
+	query, err := session.ReadStream().Format("kafka").Options(f.config("subscribe=in", `startingOffsets={"in":{"0":0,"1":7}}`).Options).Load().
+		Filter("CAST(CAST(value AS STRING) AS INT) > 0").WriteStream().Format("noop").Option("checkpointLocation", f.checkpoint).Start(t.Context())
+	ct.Must(t, err)
+	ct.Refused(t, query.AwaitTermination(t.Context()), "[CAST_INVALID_INPUT]", "at offset 3000 of in-1")
 }
 
 func TestTracesCrossKafka(t *testing.T) {

@@ -166,7 +166,7 @@ func (o *output) Description() string {
 	return "KafkaSink[" + o.topic + "]"
 }
 
-// transactionalID has the topic, so that a query's dead letters may go to Kafka too.
+// transactionalID has the topic, since what one topic has says nothing of another.
 func (o *output) transactionalID() string {
 	return strings.TrimSuffix(o.idPrefix+"-"+o.run.QueryID+"-"+o.topic, "-")
 }

@@ -265,11 +265,11 @@ func (s *stream) Splits(ctx context.Context, start, end connector.Offset, column
 		return nil, err
 	}
 	var splits []connector.Split
-	schema, wanted := builtin.Pick(allColumns, columns), offsets{}
+	wanted := offsets{}
 	for _, p := range until.partitions() {
 		if from[p] < until[p] {
 			wanted[p] = from[p]
-			splits = append(splits, builtin.Split(schema, &split{s, p, from[p], until[p], columns}))
+			splits = append(splits, &split{s, p, from[p], until[p], columns})
 		}
 	}
 	s.ahead.prepare(wanted)

@@ -16,3 +16,9 @@ type RecordSplit interface {
 	// ReadRecords reads the split again, slowly, and calls see for each record in order.
 	ReadRecords(ctx context.Context, see func(Record)) error
 }
+
+// PlacedSplit is a Split whose rows have addresses of their own, as in a broker's log.
+type PlacedSplit interface {
+	// Place reads the split again, and returns the address of its row at a position, or "" if it cannot tell.
+	Place(ctx context.Context, position int64) string
+}

@@ -84,6 +84,11 @@ func (s *scanRun) locate(ctx context.Context, task int, err error) error {
 	if s.files[task] != "" {
 		place += ", in " + s.files[task]
 	}
+	if split, placed := s.splits[task].(chunkio.PlacedSplit); placed {
+		if address := split.Place(ctx, failed.Position); address != "" {
+			place = fmt.Sprintf("at %s in source `%s`", address, s.Source)
+		}
+	}
 	// A failure of this second reading, such as a malformed record further on, must not hide the first.
 	_, _ = s.eachRecord(ctx, task, func(record chunkio.Record, _, position int64) {
 		if record.Line > 0 && position <= failed.Position && failed.Position < position+int64(record.Rows) {
