@@ -53,7 +53,7 @@ func newBacklog(s *source, logger *slog.Logger) *backlog {
 		source: s, lister: s.newLister(logger), logger: logger,
 		waitingKeys: map[string]bool{}, young: map[string]youngFile{}, seen: map[string]int64{}, newestMs: math.MinInt64 / 2,
 	}
-	b.lister.seeListed = b.compareSize
+	b.lister.seeListed = b.checkGrowth
 	return b
 }
 
@@ -83,9 +83,11 @@ func (b *backlog) remember(file location, modifiedMs int64) {
 // recall remembers a file that the log names.
 func (b *backlog) recall(file location, entry sourceEntry) {
 	b.remember(file, entry.Timestamp)
+	version := readVersion{-1, entry.Timestamp}
 	if entry.Size != nil {
-		b.watchSize(file, *entry.Size)
+		version.size = *entry.Size
 	}
+	b.watchGrowth(file, version)
 	b.floorMs = cmp.Or(entry.FloorMs, b.floorMs)
 }
 
@@ -216,10 +218,11 @@ func (b *backlog) take(limit connector.ReadLimit) (files []found, err error) {
 		case b.minAge > 0 && !sameVersion(recheck.info, file.info):
 			b.holdBack(recheck)
 		default:
+			file.changed = !sameVersion(recheck.info, file.info)
 			bytes, file.info.Size = bytes+file.info.Size, recheck.info.Size
 			files = append(files, file)
 			b.remember(file.location, file.info.ModTime.UnixMilli())
-			b.watchSize(file.location, file.info.Size)
+			b.watchGrowth(file.location, readVersion{size: file.info.Size})
 		}
 	}
 	if len(b.waiting) == 0 {

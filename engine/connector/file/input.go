@@ -31,6 +31,7 @@ type input struct {
 	root          location
 	globs         []pathGlob // nil if the root is no glob
 	isFile        bool       // the root is one file
+	isAbsent      bool       // the root was not there when the source was made
 	basePath      string     // if set, partition folders lie below it
 	nameFilter    *regexp.Regexp
 	recursive     bool
@@ -119,7 +120,8 @@ func (in *input) checkRoot(isTable bool) error {
 	info, err := in.root.fs.Stat(in.root.path)
 	if errors.Is(err, fs.ErrNotExist) {
 		if !isTable && vfs.IsStore(in.root.fs) {
-			return nil // a folder in a bucket goes with its last file, which cleanSource may have taken
+			in.isAbsent = true // a folder in a bucket goes with its last file, which cleanSource may have taken
+			return nil
 		}
 		return in.notFound()
 	}

@@ -63,10 +63,11 @@ func (w *watched) vanish() {
 // found is a file that a lister reports.
 type found struct {
 	location
-	info   vfs.Info // set only if logged or listed
-	listed bool     // a store's listing gave info
-	logged bool     // a file sink's log names it
-	folder *watched
+	info    vfs.Info // set only if logged or listed
+	listed  bool     // a store's listing gave info
+	logged  bool     // a file sink's log names it
+	changed bool     // between its finding and its batch
+	folder  *watched
 }
 
 // forget makes the lister report the file again, if it is there.

@@ -62,7 +62,7 @@ type sourceEntry struct {
 	Path      string `json:"path"`
 	Timestamp int64  `json:"timestamp"`
 	BatchID   int64  `json:"batchId"`
-	// Size is not in Spark's lines, and Identity, of vfs.Identity, only in those of files that are to be cleaned.
+	// Size is there if backlog.wantsSize says so, and Identity, of vfs.Identity, if the file is to be cleaned.
 	Size     *int64 `json:"sparklineSize,omitempty"`
 	Identity string `json:"sparklineIdentity,omitempty"`
 	// FloorMs, on a compacting batch's first line, is the time before which the log has forgotten files by their age.
@@ -91,6 +91,9 @@ func (s *source) Open(ctx context.Context, run connector.SourceRun) (connector.S
 	}
 	if result.logged, err = result.log.Since(-1); err != nil {
 		return nil, err
+	}
+	if s.isAbsent && result.log.LatestID() < 0 {
+		logger.Warn("the bucket holds nothing in the source's folder yet; check the path if files should be there", "path", s.root.String())
 	}
 	if latest := result.log.LatestID(); latest >= 0 {
 		if len(result.logged) == 0 || result.logged[len(result.logged)-1].BatchID != latest {
@@ -214,7 +217,10 @@ func (s *stream) addBatch(ctx context.Context, limit connector.ReadLimit) error 
 		if err := errors.Join(codecErr, folderErr); err != nil {
 			return s.planner.readError(file.location, err)
 		}
-		entries[i] = sourceEntry{Path: file.logURL(), Timestamp: file.info.ModTime.UnixMilli(), BatchID: id, Size: new(file.info.Size)}
+		entries[i] = sourceEntry{Path: file.logURL(), Timestamp: file.info.ModTime.UnixMilli(), BatchID: id}
+		if s.backlog.wantsSize(file) {
+			entries[i].Size = new(file.info.Size)
+		}
 		if s.cleaner.enabled {
 			entries[i].Identity = vfs.Identity(file.fs, file.path)
 		}

@@ -2,6 +2,7 @@ package file
 
 import (
 	"bytes"
+	"fmt"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -64,6 +65,23 @@ func TestAFileThatGrowsIsReportedOnceInEachRun(t *testing.T) {
 			offset = reader.Offset
 		}
 	})
+}
+
+func TestALongLogTellsOfAChangedFileByItsTime(t *testing.T) {
+	d, log := newDisk(t), new(bytes.Buffer)
+	for i := range watchedFiles + 1 {
+		d.putNames(fmt.Sprint(i))
+	}
+	first := d.stream("text", "")
+	first.Next(t)
+	d.put("/in/7", "7\nmore")
+	source, err := formatNamed("text").Source(d.config(""))
+	ct.Must(t, err)
+	again := ct.Open(t, source, connector.SourceRun{Checkpoint: d.URL("/checkpoint/sources/0"), Logger: slog.New(slog.NewTextHandler(log, nil))})
+	again.Offset = first.Offset
+	if again.Next(t); strings.Count(log.String(), "changed after it was read") != 1 || !strings.Contains(log.String(), "/in/7\n") {
+		t.Errorf("logged %s", log)
+	}
 }
 
 func TestAfterACrashOnlyTheVeryFileThatWasReadIsCleaned(t *testing.T) {

@@ -57,7 +57,7 @@ func opener(name string, configure configurer) vfs.StoreOpener {
 			Budget:  builtin.Duration(opts, vfs.BudgetKey, service.DefaultBudget, time.Second),
 		}
 		if limits.Timeout == 0 {
-			opts.Fail(vfs.TimeoutKey, "is 0. Set it to a time such as 30s.")
+			opts.Fail(vfs.TimeoutKey, "is 0. Set it to a time such as 30s")
 		}
 		if err := opts.Err(); err != nil {
 			return nil, err

@@ -96,6 +96,8 @@ func Parse(values map[string]string) (*Settings, error) {
 	r.flag("spark.sql.files.ignoreMissingFiles", false)
 	r.text("spark.sql.files.maxRecordsPerFile", "")
 	r.text("spark.sql.parquet.compression.codec", "")
+	r.duration("spark.sparkline.objectStore.requestTimeout", 0)
+	r.duration("spark.sparkline.objectStore.retryBudget", 0)
 	if _, set := values[streaming+"pollingDelay"]; set {
 		s.PollingDelay = max(s.PollingDelay, time.Microsecond)
 	}

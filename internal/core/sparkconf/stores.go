@@ -14,8 +14,7 @@ var storeKeys = sync.OnceValue(func() *regexp.Regexp {
 		`fs\.azure\.(account\.(key|auth\.type|oauth)|sas\.).*)$`)
 })
 
-// isStoreKey reports whether the package objectstore reads a key, which it also judges.
+// isStoreKey reports whether the package objectstore reads a Hadoop key, which it also judges.
 func isStoreKey(key string) bool {
-	return key == "spark.sparkline.objectStore.requestTimeout" || key == "spark.sparkline.objectStore.retryBudget" ||
-		strings.HasPrefix(key, "spark.hadoop.") && storeKeys().MatchString(key)
+	return strings.HasPrefix(key, "spark.hadoop.") && storeKeys().MatchString(key)
 }

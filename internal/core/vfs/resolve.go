@@ -3,7 +3,6 @@ package vfs
 import (
 	"errors"
 	"fmt"
-	"net/url"
 	"path"
 	"path/filepath"
 	"regexp"
@@ -107,13 +106,4 @@ func EscapeURL(location string) string {
 		location = location[size:]
 	}
 	return escaped.String()
-}
-
-// ResolveEscaped is [Resolve] for a percent-encoded URL.
-func ResolveEscaped(escaped string) (FS, string, error) {
-	location, err := url.PathUnescape(escaped)
-	if err != nil {
-		return nil, "", fmt.Errorf("%s is not a URL: %w", escaped, err)
-	}
-	return Resolve(location)
 }

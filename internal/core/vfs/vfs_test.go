@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"net/url"
 	"os"
 	"os/exec"
 	"path"
@@ -148,7 +149,7 @@ func TestResolve(t *testing.T) {
 	}
 	const name = "/k=a b%2F/é\u00a0#?\xff"
 	escaped := EscapeURL(m.URL(name))
-	if _, got, err := ResolveEscaped(escaped); got != name || escaped != m.URL("/k=a%20b%252F/é%C2%A0%23%3F%FF") {
+	if got, err := url.PathUnescape(escaped); got != m.URL(name) || escaped != m.URL("/k=a%20b%252F/é%C2%A0%23%3F%FF") {
 		t.Errorf("%s gives %q, %v", escaped, got, err)
 	}
 }
