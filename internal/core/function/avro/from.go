@@ -34,6 +34,9 @@ func bindFromAvro(c *function.Call) (*expr.Expr, error) {
 	}
 	reader := writer
 	mode := opts.OneOf("mode", "FAILFAST", "FAILFAST", "PERMISSIVE", "DROPMALFORMED")
+	if mode == "DROPMALFORMED" {
+		return nil, sqlerr.New("PARSE_MODE_UNSUPPORTED", "`from_avro` cannot drop rows. Set `mode` to PERMISSIVE or FAILFAST.")
+	}
 	mapping := avrofmt.Mapping{
 		StableNames: opts.Bool("enableStableIdentifiersForUnionType", false), StablePrefix: opts.String("stableIdentifierPrefixForUnionType", "member_"),
 	}
@@ -64,11 +67,6 @@ func bindFromAvro(c *function.Call) (*expr.Expr, error) {
 	}
 	return ofFirstArgument(c, opts, t, func() rowFunc {
 		decode := newDecode()
-		if mode == "DROPMALFORMED" { // Spark reports this only when it evaluates the call
-			decode = func(context.Context, []byte, *vector.Vector) error {
-				return expr.NotOfRow(sqlerr.New("PARSE_MODE_UNSUPPORTED", "`from_avro` cannot drop rows. Set `mode` to PERMISSIVE or FAILFAST."))
-			}
-		}
 		return func(ctx context.Context, in *vector.Vector, row int, out *vector.Vector) error {
 			switch err := decode(ctx, in.Bytes(row), out); {
 			case err == nil || errors.Is(err, expr.ErrNotOfRow):
