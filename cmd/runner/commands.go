@@ -16,18 +16,7 @@ import (
 // execute runs a command line in the given surroundings, and returns the exit status.
 func execute(ctx context.Context, args []string, settings runner.Settings) int {
 	settings.Version, settings.Formats = buildVersion(), formats
-	root := &cobra.Command{
-		Use:           "runner",
-		Short:         "Sparkline runs streaming SQL with Spark's semantics, and shows where each trigger's time goes.",
-		Version:       settings.Version,
-		SilenceErrors: true,
-		SilenceUsage:  true,
-	}
-	root.SetFlagErrorFunc(flagError)
-	addLogFlags(root, &settings)
-	root.AddCommand(runCommand(&settings), demoCommand(&settings), validateCommand(&settings), explainCommand(&settings), versionCommand(&settings))
-	root.AddCommand(previewCommand(&settings), checkpointCommand(&settings), stateCommand(&settings))
-	root.AddCommand(whyCommand(&settings), schemaCommand(&settings), watchCommand(&settings))
+	root := rootCommand(&settings)
 	root.SetArgs(args)
 	root.SetOut(settings.Stdout)
 	root.SetErr(settings.Stderr)
@@ -37,6 +26,25 @@ func execute(ctx context.Context, args []string, settings runner.Settings) int {
 		runner.Report(settings, err)
 	}
 	return runner.ExitStatus(err)
+}
+
+func rootCommand(settings *runner.Settings) *cobra.Command {
+	root := &cobra.Command{
+		Use:           "runner",
+		Short:         "Sparkline runs streaming SQL with Spark's semantics, and shows where each trigger's time goes.",
+		Version:       settings.Version,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetFlagErrorFunc(flagError)
+	addLogFlags(root, settings)
+	root.AddCommand(runCommand(settings), demoCommand(settings), validateCommand(settings), explainCommand(settings), versionCommand(settings))
+	root.AddCommand(previewCommand(settings), checkpointCommand(settings), stateCommand(settings))
+	root.AddCommand(whyCommand(settings), schemaCommand(settings), watchCommand(settings))
+	root.AddCommand(initCommand(settings))
+	addExamples(root)
+	addCompletions(root)
+	return root
 }
 
 func runCommand(settings *runner.Settings) *cobra.Command {
