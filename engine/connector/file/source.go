@@ -275,8 +275,14 @@ func (s *stream) Commit(_ context.Context, end connector.Offset) error {
 	committed := s.logged[:firstAfter(s.logged, done)]
 	s.logged, s.kept = slices.Clone(s.logged[len(committed):]), max(s.kept, done+1)
 	s.lag.finish(done)
-	if s.cleaner.enabled {
-		return s.cleanUp(committed, done)
+	if !s.cleaner.enabled {
+		return nil
 	}
-	return nil
+	// A commit that landed after a takeover is unknown to the new writer, which reads the batch's files again.
+	if store, ok := s.logDir.fs.(vfs.Store); ok {
+		if err := store.CheckFence(s.logDir.path); err != nil {
+			return err
+		}
+	}
+	return s.cleanUp(committed, done)
 }

@@ -47,8 +47,8 @@ func (s *store) Lock(name, holder string) (io.Closer, error) {
 	return l, nil
 }
 
-// checkFence returns an error if a path is in a folder whose lock this run took, and has lost.
-func (s *store) checkFence(name string) error {
+// CheckFence returns an error if a path is in a folder whose lock this run took, and has lost.
+func (s *store) CheckFence(name string) error {
 	for held := range s.locks.Range {
 		l := held.(*lock)
 		if !strings.HasPrefix(prefixOf(name), prefixOf(l.folder)) {

@@ -170,16 +170,25 @@ func TestAStrangerIsRefusedWithoutFencingTheSinksOwner(t *testing.T) {
 	})
 }
 
-func TestARunsLockFencesItsSourcesFolderToo(t *testing.T) {
+func TestAFencedRunsSourceNeitherLogsNorCleans(t *testing.T) {
 	m := newMock(t, "s3")
+	m.set("in/a", "a")
 	run := vfs.WithRun(t.Context(), m.conf)
 	checkpoint, _, err := vfs.ResolveContext(run, m.root+"/ck")
 	ct.Must(t, err)
 	_, err = checkpoint.Lock("/ck/.lock", "older")
 	ct.Must(t, err)
+	source, err := textFormat.Source(m.config("path=/in", "cleanSource=delete"))
+	ct.Must(t, err)
+	stream, err := source.Open(run, connector.SourceRun{Checkpoint: m.root + "/ck/sources/0"})
+	ct.Must(t, err)
+	end, err := stream.LatestOffset(run, "", connector.ReadDefault)
+	ct.Must(t, err)
 	_, err = m.open(t).Lock("/ck/.lock", "newer")
 	ct.Must(t, err)
-	own, dir, err := vfs.ResolveContext(run, m.root+"/ck/sources/0")
-	ct.Must(t, err)
-	wantFenced(t, vfs.WriteFile(own, dir+"/0", nil))
+	wantFenced(t, stream.Commit(run, end))
+	m.set("in/b", "b")
+	_, err = stream.LatestOffset(run, end, connector.ReadDefault)
+	wantFenced(t, err)
+	ct.Equal(t, m.contents("in/"), "map[in/a:a in/b:b]")
 }

@@ -147,7 +147,7 @@ func (s *store) list(dir string, deep bool) (map[string][]vfs.Entry, error) {
 }
 
 func (s *store) Rename(from, to string) error {
-	if err := errors.Join(s.checkFence(from), s.checkFence(to)); err != nil {
+	if err := errors.Join(s.CheckFence(from), s.CheckFence(to)); err != nil {
 		return err
 	}
 	err := s.do("copying", keyOf(from), func(ctx context.Context, b bucket) error { return b.copy(ctx, keyOf(from), keyOf(to)) })
@@ -159,7 +159,7 @@ func (s *store) Rename(from, to string) error {
 
 // Remove does not tell of a missing file, which the first of two attempts may have deleted.
 func (s *store) Remove(name string) error {
-	if err := s.checkFence(name); err != nil {
+	if err := s.CheckFence(name); err != nil {
 		return err
 	}
 	return s.remove(keyOf(name))
@@ -173,7 +173,7 @@ func (s *store) RemoveAll(name string) error {
 	if keyOf(name) == "" {
 		return fmt.Errorf("%s is a whole bucket, which is not emptied. Use a folder in it", s.URL(name))
 	}
-	if err := s.checkFence(name); err != nil {
+	if err := s.CheckFence(name); err != nil {
 		return err
 	}
 	var keys, markers []string

@@ -83,7 +83,7 @@ func (s *store) Put(name string, write func(io.Writer) error) error {
 	if err := buffered.Flush(); err != nil {
 		return err
 	}
-	return s.upload(keyOf(name), &content, func() error { return s.checkFence(name) })
+	return s.upload(keyOf(name), &content, func() error { return s.CheckFence(name) })
 }
 
 // upload writes an object on the condition that it is as it was before mayWrite agreed.
@@ -144,7 +144,7 @@ type writer struct {
 
 // Sync takes the file back if the folder was lost meanwhile, since the new holder may have looked for leftovers already.
 func (w *writer) Sync() error {
-	check := func() error { return w.store.checkFence(w.name) }
+	check := func() error { return w.store.CheckFence(w.name) }
 	err := w.store.upload(keyOf(w.name), &w.spool, check)
 	if err == nil {
 		err = check()

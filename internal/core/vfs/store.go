@@ -27,6 +27,8 @@ type Store interface {
 	FS
 	// Put is [WriteAtomic].
 	Put(path string, write func(io.Writer) error) error
+	// CheckFence returns the [*FencedError] that a change to a path would meet now, if any.
+	CheckFence(path string) error
 	// OpenKnown is Open without a request. Reading fails if the file is not as info says.
 	OpenKnown(path string, info Info) Reader
 	// ListTree is List for a folder and all below it, by each folder's path.
