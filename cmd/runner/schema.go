@@ -19,15 +19,17 @@ func schemaCommand(settings *runner.Settings) *cobra.Command {
 		Short: "Print the schema of JSON, CSV or Parquet files, to paste into a pipeline",
 		Long: `Print the schema that Spark would infer from a file, a folder or a glob.
 Standard error tells the format and the options that a source needs for those files.`,
-		Args: cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
+			if len(args) != 1 {
+				return fmt.Errorf("schema takes one file, folder or quoted glob, and got %d arguments. Usage: %s", len(args), command.UseLine())
+			}
 			if request.Records < 0 {
 				return errors.New("--rows cannot be negative")
 			}
 			for _, option := range options {
 				name, value, ok := strings.Cut(option, "=")
-				if !ok {
-					return fmt.Errorf("--option is %q. Write it as NAME=VALUE", option)
+				if !ok || strings.EqualFold(name, "path") {
+					return fmt.Errorf("--option is %q. Write it as NAME=VALUE, for an option other than path", option)
 				}
 				request.Options[name] = value
 			}

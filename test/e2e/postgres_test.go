@@ -24,7 +24,9 @@ type postgresJob struct {
 	// format and options are the sink's; table, if set, holds the options of the jdbc table `t`.
 	format         string
 	options, table map[string]string
-	files          int
+	// letters, if set, holds the options of a postgres sink for dead letters.
+	letters map[string]string
+	files   int
 }
 
 // connection returns the options that reach the server, with more given as name=value.
@@ -56,10 +58,14 @@ func (j *postgresJob) add(t *testing.T, lines ...string) *postgresJob {
 
 func (j *postgresJob) start(t *testing.T, args ...string) *process {
 	type object = map[string]any
+	query := object{"sql": j.sql, "outputMode": j.mode, "checkpointLocation": "ck", "sink": object{"format": j.format, "options": j.options}}
+	if j.letters != nil {
+		query["deadLetter"] = object{"format": "postgres", "options": j.letters}
+	}
 	pipeline := object{
 		"conf":    object{"spark.sql.session.timeZone": j.zone},
 		"sources": object{"events": object{"format": "json", "schema": j.schema, "options": object{"path": "in", "maxFilesPerTrigger": 1}}},
-		"queries": []object{{"sql": j.sql, "outputMode": j.mode, "checkpointLocation": "ck", "sink": object{"format": j.format, "options": j.options}}},
+		"queries": []object{query},
 	}
 	if j.table != nil {
 		pipeline["tables"] = object{"t": object{"format": "jdbc", "options": j.table}}
@@ -150,6 +156,17 @@ func TestPostgresSink(t *testing.T) {
 		p.sql(t, "DELETE FROM sparkline_commits WHERE target = 'public.once'")
 		job.run(t, 0, "lacks earlier batches")
 		p.expect(t, "SELECT count(*) FROM once", "4")
+	})
+
+	t.Run("dead letters are written once", func(t *testing.T) {
+		job := p.job(t, "id INT", "dbtable=sound")
+		job.letters = p.connection("dbtable=letters")
+		job.add(t, `{"id":1}`).run(t, 0)
+		job.add(t, `{"id":2}`, `{"id":`).run(t, 0)
+		job.forget(t, "commits/1")
+		job.run(t, 0)
+		p.expect(t, `SELECT "batchId", line, record FROM letters`, `1|2|{"id":`)
+		p.expect(t, "SELECT count(id) FROM sound", "2")
 	})
 
 	t.Run("every type", func(t *testing.T) {

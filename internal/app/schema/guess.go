@@ -3,6 +3,7 @@ package schema
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"path"
 	"strings"
 	"time"
@@ -46,6 +47,9 @@ func (r Request) guess(ctx context.Context) (Result, error) {
 		return result, err
 	case record == nil:
 		return result, r.nothingToInfer()
+	case bytes.IndexByte(record, 0) >= 0 && result.Format == "":
+		return result, fmt.Errorf("%s is neither Parquet nor text in UTF-8. Leave it out with --option pathGlobFilter=GLOB, "+
+			"or name its charset, as in --option encoding=UTF-16", file)
 	case result.Format == "":
 		result.Format = guessFormat(file, record)
 	}

@@ -106,6 +106,7 @@ func TestRefusals(t *testing.T) {
 		{"", "a.json.gz", "{}", "a.json.gz"},
 		{"", "a.json.bz2", "{}", "bz2 compression is not supported"},
 		{"", "a.parquet", "PAR1\x15 cut short", "a.parquet"},
+		{"", "a.out", "\x7fELF\x00", "neither Parquet nor text"},
 		{"mode=FAILFAST", "a.json", "{\"a\":1}\nx", "MALFORMED_RECORD_IN_PARSING"},
 		{"headr=true", "a.csv", "a", "has no option `headr`"},
 	} {
