@@ -224,6 +224,29 @@ func TestHandOverOfFileQueries(t *testing.T) {
 		spark.expectEach(t, job, job.written)
 	})
 
+	t.Run("the rate source, whose start has a checksum beside it", func(t *testing.T) {
+		job := newHandoverJob(t, "SELECT value AS n FROM ticks", "json")
+		job.Sources["ticks"] = handoverStream{Format: "rate", Options: map[string]string{"rowsPerSecond": "3"}}
+		seconds := 0
+		for _, run := range []func(){func() { job.runEmbedded(t) }, func() { spark.run(t, job) }, func() { job.runEmbedded(t) }} {
+			before := seconds
+			eventually(t, func() error {
+				run()
+				var summary struct{ Batches []struct{ Offsets []int } }
+				err := json.Unmarshal([]byte(output(t, command(t, nil, runnerBinary, "checkpoint", "inspect", job.Checkpoint, "--json"))), &summary)
+				if len(summary.Batches) > 0 {
+					seconds = summary.Batches[len(summary.Batches)-1].Offsets[0]
+				}
+				if seconds == before {
+					return fmt.Errorf("the offset stays at %d", before)
+				}
+				return err
+			})
+		}
+		job.expectFiles(t, "checkpoint/sources/0/.0.crc")
+		spark.expectEach(t, job, 3*seconds)
+	})
+
 	t.Run("Spark's state is refused, and a fork goes on", func(t *testing.T) {
 		job := newHandoverJob(t, "SELECT n FROM events LIMIT 100", "json", "events")
 		job.add(t, "events", 2)
