@@ -17,6 +17,7 @@ import (
 
 	"github.com/sparkline/sparkline/engine"
 	"github.com/sparkline/sparkline/engine/connector/file"
+	_ "github.com/sparkline/sparkline/engine/pebblestate"
 	"github.com/sparkline/sparkline/internal/app/inspect"
 	"github.com/sparkline/sparkline/internal/core/checkpoint"
 	"github.com/sparkline/sparkline/internal/core/state"
@@ -60,7 +61,9 @@ func (s *site) addInput(first int, texts []string) {
 }
 
 func (s *site) addBefore() {
-	s.addInput(0, slices.Concat(before, slices.Repeat([]string{"\n"}, s.filler)))
+	texts := slices.Clone(before)
+	texts[len(texts)-1] += s.more
+	s.addInput(0, append(texts, slices.Repeat([]string{"\n"}, s.filler)...))
 }
 func (s *site) addAfter() { s.addInput(len(before)+s.filler, after) }
 
@@ -68,7 +71,10 @@ func (s *site) addAfter() { s.addInput(len(before)+s.filler, after) }
 func (s *site) run(done func() bool) {
 	s.t.Helper()
 	session := engine.NewSession(engine.WithFormats(file.Formats()...), engine.WithLogger(slog.New(slog.DiscardHandler)), engine.WithWorkers(1),
-		engine.WithConf(map[string]string{"spark.sql.session.timeZone": "UTC", "spark.sql.streaming.minBatchesToRetain": "1"}))
+		engine.WithConf(map[string]string{
+			"spark.sql.session.timeZone": "UTC", "spark.sql.streaming.minBatchesToRetain": "1",
+			"spark.sql.streaming.stateStore.providerClass": s.store, "spark.local.dir": s.t.TempDir(),
+		}))
 	events := session.ReadStream().Format("json").Schema(schema).Option("path", s.URL("/in")).Option("maxFilesPerTrigger", "1").Load().WithWatermark("ts", "5 minutes")
 	s.must(events.CreateOrReplaceTempView("events"))
 	query, err := s.query(session, events).WriteStream().Format("json").
@@ -110,10 +116,10 @@ func (s *site) rows() (rows []string) {
 	return rows
 }
 
-func (f fixture) dir() string { return filepath.Join("testdata", "v1", f.name) }
+func (f fixture) dir() string { return filepath.Join("testdata", "v1", f.store, f.name) }
 
 // record writes the fixture, without the files that a snapshot or a compact file stands for.
-func record(t *testing.T, f fixture) {
+func record(t *testing.T, f fixture, to string, then func(*site)) {
 	s := newSite(t, f)
 	s.addBefore()
 	var snapshot int64
@@ -124,6 +130,7 @@ func record(t *testing.T, f fixture) {
 		}
 		return f.filler == 0 || snapshot > 0
 	})
+	then(s)
 	for version := range snapshot {
 		s.must(s.Remove(fmt.Sprintf("/checkpoint/state/0/%d.delta", version+1)))
 	}
@@ -140,7 +147,7 @@ func record(t *testing.T, f fixture) {
 	}
 	for _, dir := range []string{"/checkpoint", "/out"} {
 		s.walk(dir, func(name string, content []byte) {
-			name = filepath.Join(f.dir(), name)
+			name = filepath.Join(to, name)
 			s.must(os.MkdirAll(filepath.Dir(name), 0o755))
 			s.must(os.WriteFile(name, content, 0o644))
 		})
@@ -148,11 +155,14 @@ func record(t *testing.T, f fixture) {
 }
 
 // restore returns a copy of the fixture.
-func restore(t *testing.T, f fixture) *site {
-	if _, err := os.Stat(f.dir()); err != nil && *update {
-		record(t, f)
+func restore(t *testing.T, f fixture) *site { return restoreFrom(t, f, f.dir(), func(*site) {}) }
+
+// restoreFrom is restore for a fixture that is recorded with a further step.
+func restoreFrom(t *testing.T, f fixture, dir string, then func(*site)) *site {
+	if _, err := os.Stat(dir); err != nil && *update {
+		record(t, f, dir, then)
 	}
-	s, stored := newSite(t, f), os.DirFS(f.dir())
+	s, stored := newSite(t, f), os.DirFS(dir)
 	s.must(fs.WalkDir(stored, ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
@@ -188,30 +198,54 @@ func same(t *testing.T, what string, got, want []string) {
 }
 
 func TestResumesFromVersion1(t *testing.T) {
-	for _, f := range fixtures {
-		t.Run(f.name, func(t *testing.T) {
-			s := restore(t, f)
-			written := s.rows()
-			// The files that it has read are there with other rows, which reading them again would show.
-			s.addInput(0, slices.Repeat([]string{event("again", 100, 19)}, len(before)+f.filler))
-			s.addAfter()
-			s.run(nil)
-			if f.want != nil {
-				same(t, "the sink's rows", s.rows(), slices.Sorted(slices.Values(slices.Concat(written, f.want))))
-			}
-			undisturbed := newSite(t, f)
-			undisturbed.addBefore()
-			undisturbed.run(nil)
-			undisturbed.addAfter()
-			undisturbed.run(nil)
-			same(t, "against a run without the fixture", s.rows(), undisturbed.rows())
-		})
+	for _, f := range fixtures() {
+		for _, store := range stores {
+			t.Run(f.name+" from "+f.store+" to "+store, func(t *testing.T) { resume(t, f, store) })
+		}
 	}
 }
 
+func resume(t *testing.T, f fixture, store string) {
+	s := restore(t, f)
+	s.store = store
+	written := s.rows()
+	// The files that it has read are there with other rows, which reading them again would show.
+	s.addInput(0, slices.Repeat([]string{event("again", 100, 19)}, len(before)+f.filler))
+	s.addAfter()
+	s.run(nil)
+	if f.want != nil {
+		same(t, "the sink's rows", s.rows(), slices.Sorted(slices.Values(slices.Concat(written, f.want))))
+	}
+	undisturbed := newSite(t, f)
+	undisturbed.store = stores[0]
+	undisturbed.addBefore()
+	undisturbed.run(nil)
+	undisturbed.addAfter()
+	undisturbed.run(nil)
+	same(t, "against a run without the fixture", s.rows(), undisturbed.rows())
+}
+
+func TestAForkOfVersion1KeepsItsPlace(t *testing.T) {
+	f := fixtures()[0]
+	s := restoreFrom(t, f, filepath.Join("testdata", "v1", "fork"), func(s *site) {
+		s.must(s.Rename("/checkpoint", "/old"))
+		old, err := inspect.At(s, "/old")
+		s.must(err)
+		_, err = old.Fork(t.Context(), s.URL("/checkpoint"), false)
+		s.must(err)
+		s.addInput(len(before), after[:1])
+		s.run(nil)
+	})
+	written := s.rows()
+	s.addInput(0, slices.Repeat([]string{event("again", 100, 19)}, len(before)+1))
+	s.addInput(len(before)+1, after[1:])
+	s.run(nil)
+	same(t, "the sink's rows", s.rows(), slices.Sorted(slices.Values(append(written, `{"m":10,"k":"a","total":9,"c":2}`, `{"m":10,"k":"c","total":7,"c":1}`))))
+}
+
 func TestReadsVersion1(t *testing.T) {
-	for _, f := range fixtures {
-		t.Run(f.name, func(t *testing.T) {
+	for _, f := range fixtures() {
+		t.Run(f.name+" from "+f.store, func(t *testing.T) {
 			s := restore(t, f)
 			if verdict, err := s.inspect().Verify(t.Context()); err != nil || !verdict.OK || verdict.WithoutChecksum > 0 {
 				t.Errorf("verify gave %+v, %v", verdict, err)
@@ -225,7 +259,7 @@ func TestReadsVersion1(t *testing.T) {
 
 // The results that are shown of an open window are those that the query writes when it closes.
 func TestStateShowsEveryAggregate(t *testing.T) {
-	s := restore(t, fixtures[1])
+	s := restore(t, fixtures()[1])
 	entries, written := s.entries(), s.rows()
 	s.addInput(len(before), after[1:])
 	s.run(nil)

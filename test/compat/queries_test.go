@@ -2,6 +2,8 @@ package compat
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/sparkline/sparkline/engine"
@@ -31,8 +33,12 @@ var (
 type fixture struct {
 	name  string
 	query func(*engine.Session, *engine.DataFrame) *engine.DataFrame
+	// store is the state store that wrote the fixture.
+	store string
 	// filler is a number of batches of one blank line, which bring on a snapshot and compact logs.
 	filler int
+	// more is rows that the last file before the fixture has besides.
+	more string
 	// want is the rows that the input after the fixture gives. If it is nil, only an undisturbed run judges them.
 	want []string
 	// state is the fixture's entries, each from its key on.
@@ -53,7 +59,20 @@ const everyAggregate = `count(*), count_if(n > 3), sum(n), sum(n / 2), sum(CAST(
 	percentile_cont(0.25) WITHIN GROUP (ORDER BY n DESC), percentile_disc(0.25) WITHIN GROUP (ORDER BY n), mode(k), mode() WITHIN GROUP (ORDER BY n DESC),
 	approx_count_distinct(n), approx_count_distinct(k, 0.2), percentile_approx(n, 0.5, 100), sum(n) FILTER (WHERE n > 3)`
 
-var fixtures = []fixture{
+var stores = []string{"memory", "pebble"}
+
+// fixtures has each query as written by each store.
+func fixtures() (all []fixture) {
+	for _, store := range stores {
+		for _, f := range queries {
+			f.store = store
+			all = append(all, f)
+		}
+	}
+	return all
+}
+
+var queries = []fixture{
 	{
 		name:  "aggregate",
 		query: sql("SELECT minute(window.start) AS m, k, sum(n) AS total, count(*) AS c FROM events GROUP BY window(ts, '10 minutes'), k"),
@@ -105,6 +124,11 @@ var fixtures = []fixture{
 			`{"k":"b"},"side":"left","value":{"k":"b","n":4,"ts":"2024-01-01T00:17:00.000Z"},"expiry":"2024-01-01T00:17:00.000Z"}`,
 			`{"k":"b"},"side":"right","value":{"k":"b","n":4,"ts":"2024-01-01T00:17:00.000Z"},"expiry":"2024-01-01T00:17:00.000Z"}`,
 		},
+	},
+	{
+		name: "join-segments", more: strings.Repeat(event("a", 0, 18), 600),
+		query: sql("SELECT l.n AS l, r.n AS r FROM events l JOIN (SELECT * FROM events WHERE n = 6) r ON l.k = r.k AND r.ts > l.ts AND r.ts <= l.ts + INTERVAL 2 MINUTES"),
+		want:  append(slices.Repeat([]string{`{"l":0,"r":6}`}, 600), `{"l":5,"r":6}`),
 	},
 	{
 		name: "limit", query: sql("SELECT n FROM events LIMIT 7"),

@@ -10,6 +10,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -144,8 +145,17 @@ func (s *handoverSpark) ask(t *testing.T, job handoverJob) (numbers []int, failu
 		Numbers []int
 		Error   string
 	}
-	if err := json.Unmarshal([]byte(s.await(t, fmt.Sprintf(`(?:answer %d: |Traceback )(.*)\n`, s.asked-1))), &answer); err != nil {
-		t.Fatal("the script has failed")
+	// Spark's first answer can take minutes on a busy machine, so only the test's own time-out bounds this.
+	pattern := regexp.MustCompile(fmt.Sprintf(`answer %d: (.*)\n`, s.asked-1))
+	for !pattern.MatchString(s.log()) {
+		select {
+		case <-s.done:
+			t.Fatal("Spark has exited")
+		case <-time.After(50 * time.Millisecond):
+		}
+	}
+	if err := json.Unmarshal([]byte(pattern.FindStringSubmatch(s.log())[1]), &answer); err != nil {
+		t.Fatal(err)
 	}
 	return answer.Numbers, answer.Error
 }

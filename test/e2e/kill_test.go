@@ -166,8 +166,8 @@ func TestRandomKills(t *testing.T) {
 		if span = span * 2 / 3; os.RemoveAll(dir) != nil {
 			t.Fatal("cannot remove ", dir)
 		}
+		t.Logf("%d kills in %d rounds of %d rows; %d left a batch uncommitted", killed, rounds+1, len(want), midBatch)
 	}
-	t.Logf("%d kills in %d rounds of %d rows; %d left a batch uncommitted", killed, rounds, len(want), midBatch)
 }
 
 // hasOpenBatch reports whether some query has offsets that it has not committed.

@@ -57,6 +57,10 @@ func TestAFaultAtEveryFileOperation(t *testing.T) {
 			t.Parallel()
 			synctest.Test(t, func(t *testing.T) {
 				sweep := newSweep(t, scenario)
+				faults := faults
+				if scenario.onDisk { // each run opens a real database
+					faults = faults[:2]
+				}
 				for _, fault := range faults {
 					points := sweep.run(fault)
 					if t.Logf("%s: %d", fault.name, points); fault.isCrash {
@@ -76,8 +80,8 @@ type sweep struct {
 	want  []string
 	// whole has the undisturbed run's output files, by their folder and batch.
 	whole map[string]string
-	// reads has the operations that only read, as the faults before found them.
-	reads map[int]bool
+	// reads says of each of that run's operations whether it only reads.
+	reads []bool
 }
 
 func newSweep(t *testing.T, scenario scenario) *sweep {
@@ -89,8 +93,13 @@ func newSweep(t *testing.T, scenario scenario) *sweep {
 	}
 	start.addInput(batchesUnderFault)
 	undisturbed := start.copy("")
+	w := &sweep{start: start, whole: map[string]string{}}
+	undisturbed.Observe = func(op, _ string) {
+		w.reads = append(w.reads, slices.Contains([]string{"stat", "list", "open", "read"}, op))
+	}
 	undisturbed.finish(1)
-	w := &sweep{start, undisturbed.outcome(), map[string]string{}, map[int]bool{}}
+	undisturbed.Observe = nil
+	w.want = undisturbed.outcome()
 	for name, content := range undisturbed.listed() {
 		w.whole[batchOf(name)] = content
 	}
@@ -104,7 +113,7 @@ func newSweep(t *testing.T, scenario scenario) *sweep {
 func (w *sweep) run(fault fault) (points int) {
 	unreached := slices.Clone(w.start.reaches)
 	for n := 1; ; n++ {
-		if fault.ofChanges && w.reads[n] {
+		if (fault.ofChanges || w.start.onDisk) && n <= len(w.reads) && w.reads[n-1] {
 			continue
 		}
 		s := w.start.copy("")
@@ -112,16 +121,13 @@ func (w *sweep) run(fault fault) (points int) {
 		_, err := s.run(1)
 		struck := s.Struck()
 		if struck == "" {
-			if s.must(err); points < 50 || len(unreached) > 0 && !fault.ofChanges {
+			if s.must(err); points < 50 || len(unreached) > 0 && fault.isCrash {
 				s.fatalf("%s struck only %d times, and never at %q", fault.name, points, unreached)
 			}
 			return points
 		}
 		s.trial = fmt.Sprintf("%s at operation %d, %s", fault.name, n, struck)
-		if points++; !fault.ofChanges {
-			operation, _, _ := strings.Cut(struck, " ")
-			w.reads[n] = slices.Contains([]string{"stat", "list", "open", "read"}, operation)
-		}
+		points++
 		unreached = slices.DeleteFunc(unreached, func(part string) bool { return strings.Contains(struck, part) })
 		if err != nil && !errors.Is(err, vfs.ErrInjected) {
 			s.fatalf("the error hides its cause: %v", err)

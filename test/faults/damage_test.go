@@ -1,26 +1,48 @@
 package faults
 
 import (
+	"flag"
 	"fmt"
 	"maps"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"testing/synctest"
 
+	"github.com/sparkline/sparkline/internal/core/checkpoint"
+	"github.com/sparkline/sparkline/internal/core/state"
 	"github.com/sparkline/sparkline/internal/core/vfs"
 )
 
+var stride = flag.Int("stride", 29, "run the query on the damage at every so many bytes; 1 takes minutes")
+
+type damage struct {
+	how, content string
+	// sampled is set on those that are worth a run of the query.
+	sampled bool
+}
+
 // damages returns every cut of a file, and for each byte a flip of one bit.
-func damages(content string) map[string]string {
-	all := map[string]string{}
+func damages(content string) (all []damage) {
 	for at := range len(content) {
-		flipped := []byte(content)
+		flipped, sampled := []byte(content), at < 4 || at%*stride == 0 || at == len(content)-1
 		flipped[at] ^= 1 << (at % 8)
-		all[fmt.Sprint("a flip in byte ", at)], all[fmt.Sprint("a cut at byte ", at)] = string(flipped), content[:at]
+		all = append(all, damage{fmt.Sprint("a flip in byte ", at), string(flipped), sampled}, damage{fmt.Sprint("a cut at byte ", at), content[:at], sampled})
 	}
 	return all
+}
+
+// isDetected reads a damaged file alone.
+func (s *site) isDetected(name string, d damage) bool {
+	s.must(vfs.WriteFile(s, name, []byte(d.content)))
+	if kind := path.Ext(name); kind == ".delta" || kind == ".snapshot" {
+		version, _ := strconv.ParseInt(strings.TrimSuffix(path.Base(name), kind), 10, 64)
+		return state.File{Path: name, Version: version}.Verify(s) != nil
+	}
+	_, err := checkpoint.Audit(s, name)
+	return err != nil
 }
 
 // damageSite has run past a snapshot and a compaction, and has input waiting. Its source has cleaned its files.
@@ -52,7 +74,12 @@ func (s *site) targets() map[string]string {
 
 // recoversOrRefuses runs the query. It must give the right result, or else name the file and change nothing.
 func (s *site) recoversOrRefuses(name string, want []string) (refused bool) {
-	before := s.files("/")
+	var changed string
+	s.Observe = func(op, name string) {
+		if op == "create" || op == "rename" || op == "remove" {
+			changed = name
+		}
+	}
 	started, err := s.run(1)
 	switch {
 	case err == nil:
@@ -61,8 +88,8 @@ func (s *site) recoversOrRefuses(name string, want []string) (refused bool) {
 		s.fatalf("it failed only after the start: %v", err)
 	case !strings.Contains(err.Error(), name):
 		s.fatalf("the refusal does not name %s: %v", name, err)
-	case !maps.Equal(before, s.files("/")):
-		s.fatalf("the refusal changed files")
+	case changed != "":
+		s.fatalf("the refusal changed %s", changed)
 	}
 	return err != nil
 }
@@ -71,23 +98,33 @@ func TestEveryFlipAndCutOfACheckpoint(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		start, want := damageSite(t)
 		files := start.targets()
-		var trials, refusals int
+		var trials, runs, refusals int
 		for name, content := range files {
-			for how, damaged := range damages(content) {
-				s := start.copy(how + " of " + name)
-				s.must(vfs.WriteFile(s, name, []byte(damaged)))
+			alone := start.copy(name)
+			if alone.isDetected(name, damage{content: content}) {
+				alone.fatalf("the whole file counts as damaged")
+			}
+			for _, d := range damages(content) {
+				if trials++; !alone.isDetected(name, d) {
+					alone.fatalf("%s is not detected", d.how)
+				}
+				if !d.sampled {
+					continue
+				}
+				s := start.copy(d.how + " of " + name)
+				s.must(vfs.WriteFile(s, name, []byte(d.content)))
 				verdict, err := s.checkpoint().Verify(t.Context())
 				if err != nil || len(verdict.Problems) != 1 || "/checkpoint/"+verdict.Problems[0].File != name {
 					s.fatalf("verify gives %+v, %v", verdict, err)
 				}
-				if trials++; s.recoversOrRefuses(name, want) {
+				if runs++; s.recoversOrRefuses(name, want) {
 					refusals++
-				} else if strings.HasSuffix(name, ".snapshot") && !strings.Contains(s.log.String(), name) {
-					s.fatalf("the recovery is not logged: %s", &s.log)
+				} else if !strings.Contains(name, "/sources/") && !strings.HasSuffix(name, ".delta") && !strings.Contains(s.log.String(), name) {
+					s.fatalf("no warning names the file: %s", &s.log)
 				}
 			}
 		}
-		t.Logf("%d flips and cuts of %d files: %d refused, and %d gave the right result", trials, len(files), refusals, trials-refusals)
+		t.Logf("%d flips and cuts of %d files are detected; of %d runs, %d were refused and the others right", trials, len(files), runs, refusals)
 	})
 }
 
@@ -129,12 +166,12 @@ func TestDamageInTheSinksLogIsRefused(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		start, want := damageSite(t)
 		const name = "/out/_spark_metadata/32"
-		for how, damaged := range damages(start.files("/out")[name]) {
-			if damaged == "v1" { // Spark's form of a batch without files
+		for _, d := range damages(start.files("/out")[name]) {
+			if !d.sampled || d.content == "v1" { // that is Spark's form of a batch without files
 				continue
 			}
-			s := start.copy(how)
-			if s.must(vfs.WriteFile(s, name, []byte(damaged))); !s.recoversOrRefuses(name, want) {
+			s := start.copy(d.how)
+			if s.must(vfs.WriteFile(s, name, []byte(d.content))); !s.recoversOrRefuses(name, want) {
 				s.fatalf("not refused")
 			}
 		}

@@ -46,7 +46,7 @@ func readEntry[T any](fsys vfs.FS, file string, decode func([][]byte) (T, error)
 	return entry, err
 }
 
-// Audit verifies a file's checksum, and reports whether it has one. Without one it must hold lines of JSON.
+// Audit verifies the checksum of a checkpoint's file, and reports whether it has one. Without one it must hold lines of JSON.
 func Audit(fsys vfs.FS, file string) (sealed bool, err error) {
 	content, sealed, err := readSealed(fsys, file)
 	if err != nil || sealed {

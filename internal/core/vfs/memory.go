@@ -17,7 +17,9 @@ import (
 
 // Memory is a file system for tests, which can crash and fail.
 type Memory struct {
-	scheme string
+	// Observe, if it is set before use, hears of each operation. It must not call the file system.
+	Observe func(op, name string)
+	scheme  string
 
 	mu         sync.Mutex
 	root       *node
@@ -94,7 +96,9 @@ func (m *Memory) SetModTime(name string, modTime time.Time) error {
 func (m *Memory) do(op, name string, body func() error) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.calls++
+	if m.calls++; m.Observe != nil {
+		m.Observe(op, name)
+	}
 	err := m.fault.strike(m.calls, op, name)
 	if err == nil || m.fault.late {
 		err = cmp.Or(body(), err)

@@ -54,6 +54,7 @@ def answer(spark: SparkSession, request: Request) -> list[int]:
 
 def main() -> None:
     builder = SparkSession.builder.master("local[1]").config("spark.ui.enabled", "false").config("spark.driver.bindAddress", "127.0.0.1")
+    builder = builder.config("spark.sql.codegen.wholeStage", "false").config("spark.sql.sources.parallelPartitionDiscovery.threshold", "1000")
     spark = builder.config("spark.sql.shuffle.partitions", "1").config("spark.sql.session.timeZone", "UTC").getOrCreate()
     spark.sparkContext.setLogLevel("OFF")
     for number, line in enumerate(sys.stdin):
