@@ -152,7 +152,7 @@ func (e *encoder) destination(ctx context.Context, p *producer, name string) (*d
 	if d := e.topics[name]; d != nil {
 		return d, nil
 	}
-	if !topicPattern.MatchString(name) {
+	if !isTopicName(name) {
 		return nil, fmt.Errorf("a row has the topic %.300q. %s: correct the column `topic`", name, topicRule)
 	}
 	d := &destination{name: strings.Clone(name), sticky: rand.Uint32()}

@@ -3,7 +3,6 @@ package kafka
 import (
 	"log/slog"
 	"net"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -62,16 +61,16 @@ var refusals = [][2]string{
 	{"transactional.id", "Set `" + exactlyOnceOption + "`, and `" + prefixOption + "` to choose how the id starts."},
 }
 
-// serverPattern takes a host and port, after a listener's name if one was pasted with them.
-var serverPattern = regexp.MustCompile(`^(?:[\w%.-]*://)?([\w.:%\[\]-]+)$`)
-
 // readClientSettings also accepts otherSide, the settings of the Java client that this side has no use for.
 func readClientSettings(opts *options.Set, otherSide []string) clientSettings {
 	const serversOption = "kafka.bootstrap.servers"
 	s := clientSettings{clientID: opts.String("kafka.client.id", "sparkline"), limits: builtin.Limits(opts, system)}
 	for _, server := range splitList(opts.Required(serversOption, "some brokers, as in broker1:9092,broker2:9092")) {
-		if match := serverPattern.FindStringSubmatch(server); match != nil && hasPort(match[1]) {
-			s.servers = append(s.servers, match[1])
+		if _, address, named := strings.Cut(server, "://"); named { // Java passes over a listener's name too
+			server = address
+		}
+		if isHostAndPort(server) {
+			s.servers = append(s.servers, server)
 		} else {
 			opts.Fail(serversOption, "has an entry that is not HOST:PORT. Write it as in broker1:9092,broker2:9092.")
 		}
@@ -92,10 +91,10 @@ func readClientSettings(opts *options.Set, otherSide []string) clientSettings {
 	return s
 }
 
-func hasPort(server string) bool {
+func isHostAndPort(server string) bool {
 	host, port, err := net.SplitHostPort(server)
 	_, portErr := strconv.ParseUint(port, 10, 16)
-	return host != "" && err == nil && portErr == nil
+	return host != "" && strings.Trim(host, nameCharacters+":%") == "" && err == nil && portErr == nil
 }
 
 // accept takes options that have no effect.
@@ -131,12 +130,16 @@ func byteCount(opts *options.Set, name string, fallback int64) int32 {
 
 func milliseconds(d time.Duration) int32 { return int32(min(d, 24*time.Hour).Milliseconds()) }
 
-var topicPattern = regexp.MustCompile(`^[A-Za-z0-9._-]{1,249}$`)
+const nameCharacters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
+
+func isTopicName(name string) bool {
+	return name != "" && len(name) <= 249 && strings.Trim(name, nameCharacters) == ""
+}
 
 const topicRule = "A topic's name has 1 to 249 letters, digits, dots, dashes and underscores"
 
 func checkTopic(opts *options.Set, option, topic string) {
-	if !topicPattern.MatchString(topic) {
+	if !isTopicName(topic) {
 		opts.Fail(option, "names the topic %.300q. %s.", topic, topicRule)
 	}
 }

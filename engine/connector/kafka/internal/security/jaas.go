@@ -2,7 +2,6 @@ package security
 
 import (
 	"errors"
-	"regexp"
 	"strings"
 )
 
@@ -13,27 +12,27 @@ type login struct {
 }
 
 var (
-	jaasHead  = regexp.MustCompile(`^\s*([\w.$]+)\s+(?i:required|requisite|sufficient|optional)\b`)
-	jaasEntry = regexp.MustCompile(`(?s)^[\s\\]*([\w.$-]+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"|'((?:[^'\\]|\\.)*)'|([^\s;"']+))`)
-	jaasEnd   = regexp.MustCompile(`^[\s\\]*;?\s*$`)
-	escaped   = regexp.MustCompile(`(?s)\\.`)
+	jaasHead  = lazyPattern(`^\s*([\w.$]+)\s+(?i:required|requisite|sufficient|optional)\b`)
+	jaasEntry = lazyPattern(`(?s)^[\s\\]*([\w.$-]+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"|'((?:[^'\\]|\\.)*)'|([^\s;"']+))`)
+	jaasEnd   = lazyPattern(`^[\s\\]*;?\s*$`)
+	escaped   = lazyPattern(`(?s)\\.`)
 )
 
 var errJAAS = errors.New(`is not of the form: CLASS required name="value" name="value";`) //nolint:staticcheck // the form ends so
 
 // parseJAAS never quotes the text in its error.
 func parseJAAS(text string) (login, error) {
-	head := jaasHead.FindStringSubmatch(text)
+	head := jaasHead().FindStringSubmatch(text)
 	if head == nil {
 		return login{}, errJAAS
 	}
 	parsed := login{className(head[1]), map[string]string{}}
-	for text = text[len(head[0]):]; !jaasEnd.MatchString(text); {
-		entry := jaasEntry.FindStringSubmatch(text)
+	for text = text[len(head[0]):]; !jaasEnd().MatchString(text); {
+		entry := jaasEntry().FindStringSubmatch(text)
 		if entry == nil {
 			return login{}, errJAAS
 		}
-		parsed.entries[entry[1]] = escaped.ReplaceAllStringFunc(entry[2]+entry[3], unescape) + entry[4]
+		parsed.entries[entry[1]] = escaped().ReplaceAllStringFunc(entry[2]+entry[3], unescape) + entry[4]
 		text = text[len(entry[0]):]
 	}
 	return parsed, nil

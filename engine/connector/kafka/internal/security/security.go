@@ -3,7 +3,9 @@
 package security
 
 import (
+	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/sasl"
@@ -41,6 +43,11 @@ func (s *Settings) passOver(opts *options.Set, prefix string) {
 	for name := range opts.Prefixed(prefix) {
 		s.Unused = append(s.Unused, prefix+name)
 	}
+}
+
+// lazyPattern costs a program nothing until it signs in.
+func lazyPattern(source string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(source) })
 }
 
 // Load reads the stores, and returns the options of a client.

@@ -8,7 +8,6 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -20,8 +19,8 @@ import (
 var (
 	jksMagic = []byte{0xfe, 0xed, 0xfe, 0xed}
 	// pemBlock is more lenient than encoding/pem: in a Java property a block often stands on one line.
-	pemBlock  = regexp.MustCompile(`-----BEGIN ([A-Z0-9 ]+)-----([^-]*)-----END `)
-	pemSpaces = regexp.MustCompile(`\\n|[\s\\]`)
+	pemBlock  = lazyPattern(`-----BEGIN ([A-Z0-9 ]+)-----([^-]*)-----END `)
+	pemSpaces = lazyPattern(`\\n|[\s\\]`)
 )
 
 // contents is what a store holds.
@@ -96,9 +95,9 @@ func decodeJKS(content []byte, password string, keyPassword *string) (found cont
 }
 
 func decodePEM(content []byte, keyPassword *string) (found contents, err error) {
-	for _, block := range pemBlock.FindAllSubmatch(content, -1) {
+	for _, block := range pemBlock().FindAllSubmatch(content, -1) {
 		kind := string(block[1])
-		der, err := base64.StdEncoding.DecodeString(string(pemSpaces.ReplaceAll(block[2], nil)))
+		der, err := base64.StdEncoding.DecodeString(string(pemSpaces().ReplaceAll(block[2], nil)))
 		switch {
 		case err != nil:
 		case kind == "CERTIFICATE":
