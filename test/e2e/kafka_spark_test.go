@@ -214,15 +214,16 @@ func testKafkaAsSpark(t *testing.T, k *kafkaServer, spark *kafkaSpark) {
 sources: {events: {format: kafka, options: {BROKER, subscribe: lossy, `+options+`}}}
 queries: [{sql: SELECT value FROM events, checkpointLocation: checkpoint, sink: {format: noop}}]`)
 	}
-	for options, class := range map[string]string{
-		`startingOffsets: '{"lossy":{"0":2}}'`:  "KAFKA_DATA_LOSS.COULD_NOT_READ_OFFSET_RANGE",
-		`startingOffsets: '{"lossy":{"0":12}}'`: "KAFKA_DATA_LOSS.PARTITION_OFFSET_CHANGED",
-		`startingOffsets: '{"lossy":{"1":0}}'`:  "KAFKA_START_OFFSET_DOES_NOT_MATCH_ASSIGNED",
+	// Spark's message has the text of its error class, but not the name.
+	for options, want := range map[string]struct{ class, text string }{
+		`startingOffsets: '{"lossy":{"0":2}}'`:  {"KAFKA_DATA_LOSS.COULD_NOT_READ_OFFSET_RANGE", "Could not read records in offset"},
+		`startingOffsets: '{"lossy":{"0":12}}'`: {"KAFKA_DATA_LOSS.PARTITION_OFFSET_CHANGED", "offset was changed from 12 to 10"},
+		`startingOffsets: '{"lossy":{"1":0}}'`:  {"KAFKA_START_OFFSET_DOES_NOT_MATCH_ASSIGNED", "you must specify all TopicPartitions"},
 	} {
 		options += ", fetchOffset.retryIntervalMs: 10"
 		status, log := runToEnd(t, lossy(options))
-		if failure := spark.run(t, lossy(options)); status != 1 || !strings.Contains(log, class) || !strings.Contains(failure, class) {
-			t.Errorf("%s: want %s from both, and we exit with %d:\n%s\nSpark: %s", options, class, status, log, failure)
+		if failure := spark.run(t, lossy(options)); status != 1 || !strings.Contains(log, want.class) || !strings.Contains(failure, want.text) {
+			t.Errorf("%s: want %s, and we exit with %d:\n%s\nSpark: %s", options, want, status, log, failure)
 		}
 	}
 	const lenient = `startingOffsets: '{"lossy":{"0":2}}', failOnDataLoss: false`

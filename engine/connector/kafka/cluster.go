@@ -37,6 +37,7 @@ type cluster struct {
 	client  *kgo.Client
 	limits  service.Limits
 	servers string
+	signIns signIns
 
 	mu      sync.Mutex
 	leaders map[partition]int32
@@ -53,7 +54,8 @@ func (s clientSettings) connect(extra ...kgo.Opt) (*cluster, error) {
 		versions.SetMaxKeyVersion(int16(key), version)
 	}
 	timeout := min(max(s.limits.Timeout, 100*time.Millisecond), 15*time.Minute)
-	client, err := kgo.NewClient(append(append(opts, extra...),
+	c := &cluster{limits: s.limits, servers: strings.Join(s.servers, ","), leaders: map[partition]int32{}}
+	c.client, err = kgo.NewClient(append(append(opts, extra...), kgo.WithHooks(&c.signIns),
 		kgo.SeedBrokers(s.servers...), kgo.ClientID(s.clientID), kgo.MaxVersions(versions), kgo.DisableClientMetrics(),
 		kgo.DialTimeout(min(timeout, 10*time.Second)), kgo.RequestTimeoutOverhead(timeout), kgo.MetadataMinAge(100*time.Millisecond),
 		kgo.BrokerMaxReadBytes(maxMessageBytes), kgo.BrokerMaxWriteBytes(maxMessageBytes),
@@ -62,15 +64,23 @@ func (s clientSettings) connect(extra ...kgo.Opt) (*cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &cluster{client: client, limits: s.limits, servers: strings.Join(s.servers, ","), leaders: map[partition]int32{}}, nil
+	return c, nil
 }
 
 func (c *cluster) close() { c.client.Close() }
 
 // call repeats an attempt within the limits.
 func (c *cluster) call(ctx context.Context, action string, attempt func(context.Context) error) error {
-	return c.limits.Call(ctx, action+" at "+c.servers, func(ctx context.Context) error { return classify(attempt(ctx)) })
+	return c.limits.Call(ctx, action+" at "+c.servers, func(ctx context.Context) error {
+		err := attempt(ctx)
+		if err != nil && c.signIns.refused() {
+			return service.Permanent(fmt.Errorf("the broker hung up during SASL authentication (%w). %s", err, checkCredentials))
+		}
+		return classify(err)
+	})
 }
+
+const checkCredentials = "Check `kafka.security.protocol`, `kafka.sasl.mechanism` and the credentials"
 
 // classify marks the faults that waiting does not mend.
 func classify(err error) error {
@@ -85,7 +95,7 @@ func classify(err error) error {
 	case !ok || refusal.Retriable || refusal == kerr.ConcurrentTransactions || refusal == kerr.UnknownServerError:
 		return err
 	case refusal == kerr.SaslAuthenticationFailed || refusal == kerr.UnsupportedSaslMechanism || refusal == kerr.IllegalSaslState:
-		err = fmt.Errorf("%w. Check `kafka.security.protocol`, `kafka.sasl.mechanism` and the credentials", err)
+		err = fmt.Errorf("%w. %s", err, checkCredentials)
 	case strings.HasSuffix(refusal.Message, "AUTHORIZATION_FAILED"):
 		err = fmt.Errorf("%w Grant this user the access", err)
 	}

@@ -158,7 +158,7 @@ func TestPasswords(t *testing.T) {
 				"kafka.sasl.jaas.config=org.apache.kafka.common.security."+module+"LoginModule required\n username = me password="+password+";")
 		}
 		ct.Must(t, try(`"`+secret+`\";\\ x"`))
-		ct.Refused(t, try(secret), "listing the topics")
+		ct.Refused(t, try(secret), "hung up during SASL authentication", "the credentials")
 	}
 }
 
