@@ -2,6 +2,7 @@ package file
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"path"
@@ -26,6 +27,16 @@ type compressor interface {
 	Reset(io.Writer)
 }
 
+// maxZstdWindow bounds the memory that a frame's header can ask for. The zstd program stops at the same size.
+const maxZstdWindow = 128 << 20
+
+func unpackError(err error) error {
+	if errors.Is(err, zstd.ErrWindowSizeExceeded) || errors.Is(err, zstd.ErrDecoderSizeExceeded) {
+		return fmt.Errorf("its zstd window is larger than the limit of %d MiB, or it is damaged. Compress it again without --long", maxZstdWindow>>20)
+	}
+	return fmt.Errorf("its compressed data is cut or damaged: %w", err)
+}
+
 var (
 	gzipCodec = &codec{
 		extension:     ".gz",
@@ -35,7 +46,7 @@ var (
 	zstdCodec = &codec{
 		extension: ".zst",
 		newReader: func(r io.Reader) (io.ReadCloser, error) {
-			decoder, err := zstd.NewReader(r, zstd.WithDecoderConcurrency(1))
+			decoder, err := zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow))
 			if err != nil {
 				return nil, err
 			}

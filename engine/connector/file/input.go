@@ -16,6 +16,7 @@ import (
 	"github.com/sparkline/sparkline/engine/connector"
 	"github.com/sparkline/sparkline/engine/connector/internal/builtin"
 	"github.com/sparkline/sparkline/engine/data"
+	"github.com/sparkline/sparkline/internal/core/chunkio"
 	"github.com/sparkline/sparkline/internal/core/glob"
 	"github.com/sparkline/sparkline/internal/core/options"
 	"github.com/sparkline/sparkline/internal/core/sqlerr"
@@ -36,6 +37,7 @@ type input struct {
 	nameFilter    *regexp.Regexp
 	recursive     bool
 	ignoreMissing bool
+	doubtLog      *doubtLog
 
 	zone, partitionZone *time.Location
 
@@ -54,6 +56,7 @@ func (f *fileFormat) newInput(config connector.Config, opts *options.Set, owner 
 		format: f, options: config.Options, conf: config.Conf, schema: config.Schema, zone: zone,
 		root:          readLocation(opts, config.Conf, "path"),
 		partitionZone: partitionZone(opts, zone),
+		doubtLog:      &doubtLog{kinds: map[string]*doubtKind{}},
 		recursive:     opts.Bool("recursiveFileLookup", false),
 		ignoreMissing: opts.Bool("ignoreMissingFiles", conf.Bool("spark.sql.files.ignoreMissingFiles", false)),
 	}
@@ -216,5 +219,5 @@ func (t table) Splits(ctx context.Context, columns []int) ([]connector.Split, er
 	for i, file := range listed {
 		files[i] = file.location
 	}
-	return t.newPlanner(slog.Default()).splits(files, columns)
+	return t.newPlanner(chunkio.Logger(ctx)).splits(files, columns)
 }

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/sparkline/sparkline/engine/connector"
 	"github.com/sparkline/sparkline/engine/connector/internal/builtin"
@@ -58,11 +59,13 @@ type plannedFile struct {
 	location
 	*planner
 	*layout
-	info        vfs.Info
-	origin      string
-	codec       *codec           // nil if the file is not compressed
-	constants   []*vector.Vector // one row for each wanted column that a folder gives, and for _metadata
-	hasMetadata bool
+	info         vfs.Info
+	origin       string
+	codec        *codec           // nil if the file is not compressed
+	constants    []*vector.Vector // one row for each wanted column that a folder gives, and for _metadata
+	hasMetadata  bool
+	doubts       fileDoubts
+	startsNarrow atomic.Bool // it is known to have no byte-order mark of a wide charset
 }
 
 func (p *planner) splits(files []location, columns []int) ([]connector.Split, error) {

@@ -27,7 +27,7 @@ const (
 var (
 	errLineTooLong  = fmt.Errorf("a line is longer than the limit of %d MiB. Check that the file's lines end with a line feed", maxLineBytes>>20)
 	errFileTooLarge = fmt.Errorf("it must be read in one piece, and is larger than the limit of %d GiB for that. "+
-		"Split the file, or write one record on each line and leave multiLine and wholetext off", maxWholeFileBytes>>30)
+		"Split the file, or write UTF-8 with one record on each line and leave multiLine and wholetext off", maxWholeFileBytes>>30)
 	errShrunk = errors.New("it became shorter while it was read. Write each file under a hidden name, and rename it when it is whole")
 
 	readBuffers = sync.Pool{New: func() any { return new([bufferBytes]byte) }}
@@ -111,6 +111,11 @@ func (r *splitRead) readPlain(buffer []byte) error {
 	if r.to-r.from > maxWholeFileBytes {
 		return errFileTooLarge
 	}
+	if r.from > 0 {
+		if wide, err := r.inWideFile(); wide || err != nil {
+			return err
+		}
+	}
 	// The byte before the split shows whether a line starts at its first.
 	offset := max(0, r.from-1)
 	block, err := r.extend(buffer, offset, r.to-offset+overreadBytes)
@@ -122,6 +127,10 @@ func (r *splitRead) readPlain(buffer []byte) error {
 		if err := checkNotCompressed(block); err != nil {
 			return err
 		}
+		if hasWideMark(block) {
+			return r.readWhole(block)
+		}
+		r.file.startsNarrow.Store(true)
 	} else if first = bytes.IndexByte(block[:last], '\n') + 1; first == 0 {
 		return nil // all of it lies within a line of an earlier split
 	}
@@ -143,9 +152,36 @@ func (r *splitRead) readPlain(buffer []byte) error {
 	return r.decode(block[first:], r.from == 0, func() int64 { return r.linesBefore(offset + int64(first)) })
 }
 
+func hasWideMark(start []byte) bool { return format.DetectCharset(start, format.Charset{}).Wide() }
+
+// readWhole reads on to the end of a file in UTF-16 or UTF-32, which cannot be cut. Its other splits give nothing.
+func (r *splitRead) readWhole(start []byte) error {
+	if r.file.info.Size > maxWholeFileBytes {
+		return errFileTooLarge
+	}
+	whole, err := r.extend(start, 0, r.file.info.Size)
+	if err != nil {
+		return err
+	}
+	return r.decode(whole, true, func() int64 { return 0 })
+}
+
+// inWideFile reports whether a split that does not start its file is left to readWhole. The splits ask the file once.
+func (r *splitRead) inWideFile() (bool, error) {
+	if r.file.startsNarrow.Load() {
+		return false, nil
+	}
+	start, err := r.extend(nil, 0, 4)
+	if err != nil || hasWideMark(start) {
+		return err == nil, err
+	}
+	r.file.startsNarrow.Store(true)
+	return false, nil
+}
+
 var lineFeed = []byte{'\n'}
 
-// linesBefore reads the file again up to an offset, which is worth it only for an error. It returns -1 if it cannot.
+// linesBefore reads the file again up to an offset, which is worth it only for an error or a warning. It returns -1 if it cannot.
 func (r *splitRead) linesBefore(end int64) (lines int64) {
 	var block []byte
 	for offset := int64(0); offset < end; offset += splitBytes {
@@ -178,7 +214,10 @@ func (r *splitRead) readCompressed(block []byte) error {
 		}
 		have := len(block)
 		if block, ended, err = fill(text, block); err != nil {
-			return fmt.Errorf("its compressed data is cut or damaged: %w", err)
+			return unpackError(err)
+		}
+		if startsFile && splittable && hasWideMark(block) {
+			limit, tooLong, splittable = maxWholeFileBytes, errFileTooLarge, false
 		}
 		whole := len(block)
 		if !ended {
@@ -217,6 +256,7 @@ func (r *splitRead) decode(block []byte, startsFile bool, linesBefore func() int
 	}
 	malformed, err := r.decoder.Decode(block, startsFile, r.complete)
 	r.malformed += malformed
+	r.warnOfDoubts(linesBefore)
 	if bad, ok := errors.AsType[*format.RecordError](err); ok && r.emitErr == nil {
 		if lines := linesBefore(); lines >= 0 {
 			return fmt.Errorf("line %d: %w", lines+1+int64(bytes.Count(block[:min(bad.Offset, len(block))], lineFeed)), bad.Err)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/sparkline/sparkline/internal/core/ast"
+	"github.com/sparkline/sparkline/internal/core/chunkio"
 	"github.com/sparkline/sparkline/internal/core/expr"
 	"github.com/sparkline/sparkline/internal/core/operator"
 	"github.com/sparkline/sparkline/internal/core/plan"
@@ -81,7 +82,7 @@ func (f *Flow) loadStatic(ctx context.Context) error {
 // read replaces the rows of a table's scans.
 func (f *Flow) read(ctx context.Context, t *table) error {
 	for _, scan := range t.scans {
-		splits, err := f.resources.Tables[t.input].Splits(ctx, scan.node.Op.(*plan.Scan).Positions)
+		splits, err := f.resources.Tables[t.input].Splits(chunkio.WithLogger(ctx, f.resources.Logger), scan.node.Op.(*plan.Scan).Positions)
 		scan.rows = nil
 		for i := 0; err == nil && i < len(splits); i++ {
 			_, err = splits[i].ReadChunks(ctx, func(rows *vector.Chunk) error {

@@ -66,10 +66,13 @@ func DetectCharset(file []byte, fallback Charset) Charset {
 // Wide reports whether a character takes several bytes even if it is ASCII, so that files cannot be split.
 func (c Charset) Wide() bool { return c.wide != nil }
 
-// Decode calls decode with a block as UTF-8, without the file's byte-order mark,
-// and makes the offset of a *RecordError count the block's own bytes.
+// Decode calls decode with a block as UTF-8, without the file's byte-order mark, and makes the offset
+// of a *RecordError count the block's own bytes. The mark of UTF-16 or UTF-32 overrules the charset.
 func (c Charset) Decode(block []byte, startsFile bool, decode func(text []byte) error) error {
 	text, skipped := block, 0
+	if startsFile {
+		c = DetectCharset(block, c)
+	}
 	if startsFile && !c.Wide() {
 		skipped = BOMLength(block)
 		text = block[skipped:]
@@ -78,7 +81,6 @@ func (c Charset) Decode(block []byte, startsFile bool, decode func(text []byte) 
 	switch {
 	case c.Wide():
 		var err error
-		c = DetectCharset(block, c)
 		if text, err = c.wide.NewDecoder().Bytes(block); err != nil {
 			return err
 		}

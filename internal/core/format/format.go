@@ -22,7 +22,7 @@ type NewWriterFunc func(schema data.Schema, opts *options.Set, zone *time.Locati
 // Reader is a format with its schema and options. It is safe for many goroutines.
 type Reader interface {
 	// Splittable reports whether a file may be cut into blocks after any '\n'.
-	// If not, a block is a whole file.
+	// If not, or if the file starts with the byte-order mark of a wide charset, a block is a whole file.
 	Splittable() bool
 	// NewDecoder returns a decoder whose chunks have the given columns of the
 	// schema, in that order. There may be none; none repeats.

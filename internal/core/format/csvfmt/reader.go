@@ -19,6 +19,7 @@ import (
 type reader struct {
 	settings
 	schema                                   data.Schema
+	places                                   map[string]int // of placesOf
 	charset                                  format.Charset
 	lineSep                                  []byte
 	header, enforceSchema, multiLine, prunes bool
@@ -31,6 +32,7 @@ func NewReader(schema data.Schema, opts *options.Set, zone *time.Location) (form
 		settings: s, schema: schema, lineSep: format.ReadLineSep(opts), header: opts.Bool("header", false),
 		enforceSchema: opts.Bool("enforceSchema", true), multiLine: opts.Bool("multiLine", false),
 	}
+	r.places = placesOf(s.fields)
 	r.prunes = opts.Bool("columnPruning", !r.multiLine)
 	r.charset, _ = format.ReadCharset(opts)
 	if err = cmp.Or(opts.Err(), err, format.CheckTypes("csv", schema, IsFlat)); err != nil {
@@ -53,6 +55,7 @@ func (r *reader) NewDecoder(columns []int) format.Decoder {
 type decoder struct {
 	*reader
 	format.Tracing
+	format.Doubting
 	parser  *recordParser
 	chunk   *vector.Chunk
 	refusal error
@@ -60,6 +63,11 @@ type decoder struct {
 	emit         func(*vector.Chunk) error
 	malformed    int64
 	awaitsHeader bool
+
+	// These serve the search for doubts.
+	unexamined []byte // the text of a file, until its first record is met
+	second     tokenizer
+	lowered    []byte
 }
 
 func (d *decoder) Decode(block []byte, startsFile bool, emit func(*vector.Chunk) error) (int64, error) {
@@ -70,7 +78,13 @@ func (d *decoder) Decode(block []byte, startsFile bool, emit func(*vector.Chunk)
 	d.emit, d.malformed, d.awaitsHeader = emit, 0, d.header && startsFile
 	err := d.charset.Decode(slices.Clip(block), startsFile, func(text []byte) error {
 		d.BeginText(text)
-		if d.parser.validText = utf8.Valid(text); d.multiLine {
+		if d.BeginDoubts(d.charset, block, text); startsFile {
+			d.unexamined = text
+		}
+		if d.parser.validText = utf8.Valid(text); !d.parser.validText {
+			d.RaiseNotUTF8(0, len(text), "some characters become U+FFFD")
+		}
+		if d.multiLine {
 			return d.readFile(text)
 		}
 		return d.readLines(text)
@@ -78,7 +92,8 @@ func (d *decoder) Decode(block []byte, startsFile bool, emit func(*vector.Chunk)
 	if err == nil && d.chunk.Rows > 0 {
 		err = emit(d.chunk)
 	}
-	d.emit, d.parser.tokens.src = nil, nil
+	d.EndDoubts()
+	d.emit, d.parser.tokens.src, d.second.src, d.unexamined = nil, nil, nil, nil
 	return d.malformed, err
 }
 
@@ -130,6 +145,10 @@ func firstLineEnd(file []byte) []byte {
 }
 
 func (d *decoder) record(src []byte, at, offset int) error {
+	if d.unexamined != nil {
+		d.examineStart(d.unexamined, src, at, offset)
+		d.unexamined = nil
+	}
 	if d.awaitsHeader {
 		d.awaitsHeader = false
 		if err := d.readHeader(src, at); err != nil {
@@ -137,7 +156,12 @@ func (d *decoder) record(src []byte, at, offset int) error {
 		}
 		return nil
 	}
+	d.parser.tokens.odd = 0
 	fault, err := d.parser.parse(src, at)
+	// A record of separators alone is shorter than the number of its fields.
+	if tokens := &d.parser.tokens; (tokens.odd != 0 || tokens.pos-at < len(d.fields)) && err == nil && d.Looks() {
+		d.Raise(offset, d.examine(src, at, tokens.odd, fault))
+	}
 	if d.Traced() && err == nil {
 		d.note(src[at:], d.parser.tokens.pos-at, offset, fault)
 	}

@@ -23,6 +23,7 @@ type tokenizer struct {
 	src     []byte
 	pos     int
 	more    bool // the record has another field
+	odd     oddity
 	scratch []byte
 }
 
@@ -144,8 +145,10 @@ func (t *tokenizer) unescape(out []byte) []byte {
 			out = append(out, byte(after))
 			t.pos++
 		case c == t.escape && c != t.quote && t.pos == len(t.src):
-		case c != t.quote, after == t.quote:
+		case c != t.quote:
 			out = append(out, byte(c))
+		case after == t.quote:
+			out, t.odd = append(out, byte(c)), t.odd|doubledQuote
 		default:
 			closing := t.pos - 1
 			if t.skipSpace(); t.endsField(t.pos) {
@@ -161,5 +164,6 @@ func (t *tokenizer) unescape(out []byte) []byte {
 			}
 		}
 	}
+	t.odd |= openQuote
 	return out
 }

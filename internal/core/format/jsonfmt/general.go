@@ -18,16 +18,20 @@ import (
 // node reads values of one type into one vector.
 type node struct {
 	typ    data.Type
+	name   string           // of the field that it is, or lies in
 	out    *vector.Vector   // nil for the struct that is a whole row
 	parts  []*node          // a struct's fields, an array's element, or a map's key and value
 	byName map[string]*node // of a struct
 	shape  shape            // of a struct
 }
 
-func newNode(t data.Type) *node {
-	n := &node{typ: t, byName: map[string]*node{}}
+func newNode(name string, t data.Type) *node {
+	n := &node{name: name, typ: t, byName: map[string]*node{}}
 	for _, field := range t.Fields() {
-		part := newNode(field.Type)
+		if t.Kind() == data.KindStruct {
+			name = field.Name
+		}
+		part := newNode(name, field.Type)
 		n.parts, n.byName[field.Name] = append(n.parts, part), part
 	}
 	n.shape.reset()
@@ -63,6 +67,7 @@ type general struct {
 	settings
 	scanner jsontoken.Scanner
 	scratch []byte
+	odd     oddity
 }
 
 // mismatch is a value that its field's type does not take.
@@ -207,7 +212,9 @@ func (g *general) scalar(n *node, token jsontoken.Token) error {
 	case err != nil:
 		return err
 	case token == jsontoken.String:
-		ok = g.fromString(n, text)
+		if ok = g.fromString(n, text); !ok {
+			g.odd.notice(n, refusedString, text)
+		}
 	case token == jsontoken.Integer || token == jsontoken.Float:
 		ok = fromNumber(n, text, token == jsontoken.Integer)
 	case n.typ.Kind() == data.KindBoolean && (token == jsontoken.True || token == jsontoken.False):
@@ -245,7 +252,8 @@ func fromNumber(n *node, text []byte, integer bool) bool {
 		vector.Append(n.out, jsontoken.ParseFloat(text, 64))
 		return true
 	case data.KindDecimal:
-		return format.AppendDecimal(n.out, text)
+		ok, _ := format.AppendDecimal(n.out, text)
+		return ok
 	case data.KindTinyInt:
 		least, most = math.MinInt8, math.MaxUint8 // Spark takes an unsigned byte too
 	case data.KindSmallInt:
@@ -279,9 +287,20 @@ func (g *general) fromString(n *node, text []byte) bool {
 		}
 		return false
 	case data.KindDecimal:
-		return format.AppendDecimal(n.out, text)
+		ok, doubtful := format.AppendDecimal(n.out, text)
+		if doubtful {
+			g.odd.notice(n, doubtfulString, text)
+		}
+		return ok
 	case data.KindDate:
-		return len(text) > 0 && (g.times.Parse(n.out, text) || g.times.ParseDayNumber(n.out, text))
+		if len(text) == 0 || g.times.Parse(n.out, text) {
+			return len(text) > 0
+		}
+		ok := g.times.ParseDayNumber(n.out, text)
+		if ok && len(text) == len("yyyyMMdd") {
+			g.odd.notice(n, doubtfulString, text)
+		}
+		return ok
 	}
 	return len(text) > 0 && g.times.Parse(n.out, text)
 }

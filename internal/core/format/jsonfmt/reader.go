@@ -7,6 +7,7 @@ import (
 
 	"github.com/sparkline/sparkline/engine/data"
 	"github.com/sparkline/sparkline/internal/core/format"
+	"github.com/sparkline/sparkline/internal/core/format/jsontoken"
 	"github.com/sparkline/sparkline/internal/core/options"
 	"github.com/sparkline/sparkline/internal/core/vector"
 )
@@ -54,13 +55,13 @@ func (r *reader) NewDecoder(columns []int) format.Decoder {
 
 // newRoot returns the struct of a row's columns, and apart from it the column for corrupt records, if any.
 func newRoot(schema data.Schema, columns []*vector.Vector, isCorrupt func(i int) bool) (root *node, corrupt *vector.Vector) {
-	root = newNode(data.StructOf())
+	root = newNode("", data.StructOf())
 	for i, field := range schema {
 		if isCorrupt(i) {
 			corrupt = columns[i]
 			continue
 		}
-		part := newNode(field.Type)
+		part := newNode(field.Name, field.Type)
 		part.bind(columns[i])
 		root.parts, root.byName[field.Name] = append(root.parts, part), part
 	}
@@ -71,6 +72,7 @@ type decoder struct {
 	marks marks // of the block being read
 	*reader
 	format.Tracing
+	format.Doubting
 	parser       fast
 	root         *node
 	chunk, slice *vector.Chunk
@@ -88,11 +90,8 @@ func (d *decoder) Decode(block []byte, startsFile bool, emit func(*vector.Chunk)
 	}
 	d.chunk.Reset()
 	d.emit, d.malformed = emit, 0
-	charset := d.charset
-	if d.multiLine {
-		charset = format.DetectCharset(block, charset)
-	}
-	err := charset.Decode(block, startsFile, func(text []byte) error {
+	err := d.charset.Decode(block, startsFile, func(text []byte) error {
+		d.BeginDoubts(d.charset, block, text)
 		if d.BeginText(text); d.multiLine {
 			return d.record(text, 0)
 		}
@@ -101,6 +100,7 @@ func (d *decoder) Decode(block []byte, startsFile bool, emit func(*vector.Chunk)
 	if err == nil {
 		err = d.flush()
 	}
+	d.EndDoubts()
 	d.emit, d.parser.in = nil, input{}
 	return d.malformed, err
 }
@@ -142,6 +142,9 @@ func (d *decoder) readRun(block []byte, at, limit int) int {
 			d.root.truncate(rows)
 			break
 		}
+		if d.parser.odd.field != nil {
+			d.examine(block[at:end], at, nil)
+		}
 		at, rows = end+1, rows+1
 	}
 	d.chunk.Rows = rows
@@ -151,7 +154,13 @@ func (d *decoder) readRun(block []byte, at, limit int) int {
 // record reads one document, and ignores whatever follows its first value.
 func (d *decoder) record(text []byte, offset int) error {
 	row := d.chunk.Rows
-	added, fault := d.parse(text, row)
+	added, rest, fault := d.parse(text, row)
+	if fault != nil || d.parser.odd.field != nil {
+		d.examine(text, offset, fault)
+	}
+	if len(rest) > 0 {
+		d.examineRest(rest, offset+len(text)-len(rest))
+	}
 	if d.Traced() {
 		defer func() { d.Note(offset, format.Record{Text: text, Rows: d.chunk.Rows - row, Fault: fault}) }()
 	}
@@ -177,7 +186,8 @@ func (d *decoder) record(text []byte, offset int) error {
 	return nil
 }
 
-func (d *decoder) parse(text []byte, row int) (added int, fault error) {
+// parse also returns what follows the first value, if that is sound.
+func (d *decoder) parse(text []byte, row int) (added int, rest []byte, fault error) {
 	p := &d.parser
 	if d.verbatim {
 		text = text[format.BOMLength(text):] // joined files have marks in the middle
@@ -185,20 +195,25 @@ func (d *decoder) parse(text []byte, row int) (added int, fault error) {
 	if d.variant < 0 && !d.generalOnly {
 		p.pad(text)
 		if added, end := p.rows(d.root, 0, row, true); end >= 0 {
-			return added, nil
+			return added, text[end:], nil
 		}
 	}
 	switch found, err := p.begin(text); {
 	case !found:
-		return 0, err
+		return 0, nil, err
 	case d.variant < 0:
-		return p.general.rows(d.root, row, true)
+		added, fault = p.general.rows(d.root, row, true)
 	case len(d.root.parts) == 0:
-		_, err = p.scanner.AppendVariant(nil)
-		return 1, err
+		added = 1
+		_, fault = p.scanner.AppendVariant(nil)
+	default:
+		added = 1
+		_, fault = p.whole(d.root.parts[0])
 	}
-	_, fault = p.whole(d.root.parts[0])
-	return 1, fault
+	if token := p.scanner.Token(); fault == nil && (token == jsontoken.EndObject || token == jsontoken.EndArray) {
+		rest = text[p.scanner.End():]
+	}
+	return added, rest, fault
 }
 
 // flush emits the rows, in slices if one record gave very many.

@@ -46,7 +46,7 @@ type valueParser struct {
 
 func (p *valueParser) bind(out *vector.Vector) {
 	if p.out = out; p.typ.Kind() != data.KindStruct {
-		p.root = newNode(p.typ)
+		p.root = newNode("", p.typ)
 		p.root.bind(out)
 		return
 	}

@@ -72,6 +72,9 @@ func (s *Scanner) Reset(src []byte) {
 	s.src, s.pos, s.token, s.pending, s.unread, s.scopes = src, 0, End, End, false, s.scopes[:0]
 }
 
+// End returns where the last array or object that was closed ends, while that is the current token.
+func (s *Scanner) End() int { return s.pos }
+
 // Token returns the current token.
 func (s *Scanner) Token() Token { return s.token }
 

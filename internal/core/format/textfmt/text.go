@@ -29,7 +29,7 @@ type reader struct {
 	whole     bool
 }
 
-// NewReader is a format.NewReaderFunc. Bytes are kept as they are, UTF-8 or not.
+// NewReader is a format.NewReaderFunc. Bytes are kept as they are, unless lines follow the byte-order mark of a wide charset.
 func NewReader(schema data.Schema, opts *options.Set, _ *time.Location) (format.Reader, error) {
 	r := &reader{schema: schema, separator: format.ReadLineSep(opts), whole: opts.Bool("wholetext", false)}
 	requireUTF8(opts)
@@ -60,9 +60,10 @@ func (d *decoder) Decode(block []byte, startsFile bool, emit func(*vector.Chunk)
 		d.add(block, 0)
 		return 0, emit(d.chunk)
 	}
-	if startsFile {
-		block = block[format.BOMLength(block):]
-	}
+	return 0, format.Charset{}.Decode(block, startsFile, func(text []byte) error { return d.readLines(text, emit) })
+}
+
+func (d *decoder) readLines(block []byte, emit func(*vector.Chunk) error) error {
 	d.BeginText(block)
 	lines := format.NewLines(block, d.separator)
 	for at := 0; at < len(block); {
@@ -70,12 +71,12 @@ func (d *decoder) Decode(block []byte, startsFile bool, emit func(*vector.Chunk)
 		d.add(line, at)
 		if at = next; d.chunk.Rows == vector.ChunkRows || at == len(block) {
 			if err := emit(d.chunk); err != nil {
-				return 0, err
+				return err
 			}
 			d.chunk.Reset()
 		}
 	}
-	return 0, nil
+	return nil
 }
 
 func (d *decoder) add(text []byte, offset int) {
