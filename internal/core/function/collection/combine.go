@@ -36,6 +36,12 @@ func Concat(c *function.Call) (*expr.Expr, error) {
 func concatRow(args []*vector.Vector, i int, out *vector.Vector) error {
 	for _, list := range args {
 		from, to := list.Span(i)
+		// A fold can double an array at each step. Short ones are spared the measuring.
+		if to-from > vector.ChunkRows {
+			if err := reserve("concat", out, uint64(to-from), list.Child(0).Size()/list.Child(0).Len()); err != nil {
+				return err
+			}
+		}
 		for part := range out.Type().Fields() {
 			out.Child(part).AppendRange(list.Child(part), from, to)
 		}

@@ -29,8 +29,13 @@ func bindConcat(c *function.Call) (*expr.Expr, error) {
 	t := bytesOrString(c.Args...)
 	return Strict(t, func(args []*vector.Vector, i int, out *vector.Vector) error {
 		buf := out.BeginBytes()
+		limit := len(buf) + MaxResult
 		for _, arg := range args {
-			buf = append(buf, arg.Bytes(i)...)
+			part := arg.Bytes(i)
+			if len(buf)+len(part) > limit {
+				return TooLarge("concat")
+			}
+			buf = append(buf, part...)
 		}
 		out.EndBytes(buf)
 		return nil

@@ -7,6 +7,7 @@ import (
 	"github.com/sparkline/sparkline/engine/data"
 	"github.com/sparkline/sparkline/internal/core/expr"
 	"github.com/sparkline/sparkline/internal/core/function"
+	"github.com/sparkline/sparkline/internal/core/sqlerr"
 	"github.com/sparkline/sparkline/internal/core/vector"
 )
 
@@ -16,10 +17,16 @@ func padDefinitions() []function.Definition {
 		Define("rpad", "str, len[, pad]", "The string padded on the right, or cut, to len characters.", 2, 3, bindPad(trailing)),
 		Define("repeat", "str, n", "The string n times.", 2, 2,
 			Strict(data.String, func(args []*vector.Vector, i int, out *vector.Vector) error {
+				if err := checkChunk("repeat", args, i, out, repeatedSize); err != nil {
+					return err
+				}
 				return repeat("repeat", args[0].Bytes(i), intAt(args[1], i), out)
 			}, data.String, data.Int)),
 		Define("space", "n", "A string of n spaces.", 1, 1,
 			Strict(data.String, func(args []*vector.Vector, i int, out *vector.Vector) error {
+				if err := checkChunk("space", args, i, out, spacesSize); err != nil {
+					return err
+				}
 				return repeat("space", []byte{' '}, intAt(args[0], i), out)
 			}, data.Int)),
 		Define("chr char", "n", "The character whose code is n modulo 256, or an empty string if n is negative.", 1, 1,
@@ -35,6 +42,39 @@ func padDefinitions() []function.Definition {
 }
 
 func tooLarge(s []byte, times int) bool { return int64(len(s))*int64(times) > MaxResult }
+
+// maxChunkResults is the most bytes that these functions make for one chunk of rows.
+const maxChunkResults = 1 << 30
+
+func repeatedSize(args []*vector.Vector, i int) int64 {
+	return int64(len(args[0].Bytes(i))) * int64(intAt(args[1], i))
+}
+func spacesSize(args []*vector.Vector, i int) int64 { return int64(intAt(args[0], i)) }
+
+// paddedSize counts a byte for each character.
+func paddedSize(args []*vector.Vector, i int) int64 {
+	if len(args[2].Bytes(i)) == 0 {
+		return 0
+	}
+	return int64(intAt(args[1], i))
+}
+
+// checkChunk adds up the rest of the chunk when row i is large, so that a refusal comes before the memory is taken.
+func checkChunk(name string, args []*vector.Vector, i int, out *vector.Vector, sizeOf func([]*vector.Vector, int) int64) error {
+	if size := sizeOf(args, i); size <= maxChunkResults/vector.ChunkRows || size > MaxResult {
+		return nil
+	}
+	total := int64(len(out.BeginBytes()))
+	for ; i < args[0].Len(); i++ {
+		if slices.ContainsFunc(args, func(arg *vector.Vector) bool { return arg.IsNull(i) }) {
+			continue
+		}
+		if total += max(0, sizeOf(args, i)); total > maxChunkResults {
+			return sqlerr.New("", "the results of `%s` for one chunk of rows pass 1 GiB. Ask for smaller values.", name)
+		}
+	}
+	return nil
+}
 
 func repeat(name string, s []byte, times int, out *vector.Vector) error {
 	if tooLarge(s, times) {
@@ -76,6 +116,9 @@ func bindPad(where ends) binder {
 			}
 			if tooLarge(pad, missing/each) {
 				return TooLarge(name)
+			}
+			if err := checkChunk(name, args, i, out, paddedSize); err != nil {
+				return err
 			}
 			buf := out.BeginBytes()
 			if where == trailing {
