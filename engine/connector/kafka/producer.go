@@ -15,7 +15,7 @@ const (
 	// fullBatchBytes lies well below a topic's default limit, and lets two batches share a request.
 	fullBatchBytes = 500 << 10
 	// maxBufferedBytes is where writers wait for the brokers.
-	maxBufferedBytes = 32 << 20
+	maxBufferedBytes = 16 << 20
 	// maxRequests is how many may be under way to one broker.
 	maxRequests = 3
 )
@@ -130,8 +130,12 @@ func (p *producer) closeBatch(q *queue) {
 
 // rotate gives a queue a new open batch, to which the caller adds a record. The queue's lock is held.
 func (p *producer) rotate(q *queue) {
+	next := p.builders.Get().(*records.Builder)
+	if q.open != nil { // it is full, so the next is likely to fill too
+		next.Reserve(q.batchBytes)
+	}
 	p.closeBatch(q)
-	q.open = p.builders.Get().(*records.Builder)
+	q.open = next
 }
 
 // wrote sends what is due, and waits while too much is buffered.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -12,6 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/sparkline/sparkline/engine/connector"
 	ct "github.com/sparkline/sparkline/engine/connector/internal/connectortest"
@@ -75,6 +77,27 @@ func TestRowsThatCannotBeWritten(t *testing.T) {
 	}
 	ct.Must(t, w.write(0, data.Row{0, nil, []byte("v"), "a", nil, nil}))
 	ct.Equal(t, valuesOf(f.consume("a")), "[v]")
+}
+
+func TestWritersWaitWhileTheBufferIsFull(t *testing.T) {
+	t.Parallel()
+	f := newFake(t, kfake.SeedTopics(2, "a"))
+	w := f.sink("value BINARY", "topic=a")
+	batch, err := w.Begin(t.Context(), 0)
+	ct.Must(t, err)
+	const size, count = 100 << 10, 200
+	record := ct.Record(t, w.schema, slices.Repeat([]data.Row{{make([]byte, size)}}, count)...)
+	var writers errgroup.Group
+	for part := range 2 {
+		writers.Go(func() error { return batch.Write(t.Context(), part, record) })
+	}
+	ct.Must(t, writers.Wait())
+	written := func() int64 { return f.PartitionInfo("a", 0).HighWatermark + f.PartitionInfo("a", 1).HighWatermark }
+	if buffered := (2*count - written()) * size; buffered > maxBufferedBytes {
+		t.Errorf("the writers have returned with %d bytes unsent", buffered)
+	}
+	ct.Must(t, batch.Commit(t.Context()))
+	ct.Equal(t, written(), fmt.Sprint(2*count))
 }
 
 func TestBatchesShrinkToTheTopicsLimit(t *testing.T) {

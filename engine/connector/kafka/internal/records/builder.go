@@ -29,6 +29,13 @@ type Builder struct {
 // Reset empties the batch and keeps its memory.
 func (b *Builder) Reset() { b.plain, b.count, b.isPacked = b.plain[:0], 0, false }
 
+// Reserve makes room in an empty batch.
+func (b *Builder) Reserve(size int) {
+	if cap(b.plain) < size {
+		b.plain = make([]byte, 0, size)
+	}
+}
+
 // Count returns the number of records.
 func (b *Builder) Count() int32 { return b.count }
 
