@@ -55,11 +55,9 @@ func printed(t *testing.T, env []string, args ...string) (stdout, stderr string)
 func sortedLines(text string) []string { return slices.Sorted(strings.Lines(text)) }
 
 func (c connectCluster) examplesGiveTheSameOutput(t *testing.T) {
-	examples := must(filepath.Glob(filepath.Join(root, "examples", "*", "pipeline.yaml")))(t)
-	if len(examples) == 0 {
-		t.Fatal("there are no examples")
-	}
-	for _, path := range examples {
+	// These need no other server.
+	for _, example := range []string{"revenue"} {
+		path := filepath.Join(root, "examples", example, "pipeline.yaml")
 		args := []string{"run", path, "--trigger", "available-now", "--listen", "off"}
 		want, _ := printed(t, nil, args...)
 		got, logs := printed(t, nil, append(args, c.engine())...)
