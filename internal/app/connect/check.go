@@ -23,7 +23,10 @@ const providerKey = "spark.sql.streaming.stateStore.providerClass"
 var (
 	fileFormats = []string{"json", "csv", "text", "parquet", "orc", "avro", "xml"}
 	// embeddedOptions are those of the embedded connectors that Spark's lack.
-	embeddedOptions = []string{"refreshInterval", service.TimeoutOption, service.BudgetOption, "commitToGroup", "exactlyOnce", "transactionalIdPrefix", "traceHeaders"}
+	embeddedOptions = []string{
+		"refreshInterval", "minFileAge", service.TimeoutOption, service.BudgetOption,
+		"commitToGroup", "exactlyOnce", "transactionalIdPrefix", "traceHeaders",
+	}
 	// sparkOptions are those of Spark's connectors that the embedded ones may lack.
 	sparkOptions = []string{
 		"maxCachedFiles", "discardCachedInputRatio", "modifiedBefore", "modifiedAfter", "ignoreCorruptFiles", "mergeSchema",
@@ -31,6 +34,7 @@ var (
 		"minPartitions", "maxRecordsPerPartition", "minOffsetsPerTrigger", "maxTriggerDelay", "groupIdPrefix",
 	}
 	embeddedSetting = regexp.MustCompile(`(?i)^(spark\.)?sparkline\.`)
+	registryOption  = regexp.MustCompile(`(?is)\b(?:from|to)_avro\s*\(.*['"]schemaRegistryUrl['"]`)
 	firstWord       = regexp.MustCompile(`^(?:[\s(]|--[^\n]*|(?s:/\*.*?\*/))*([A-Za-z]*)`)
 )
 
@@ -112,8 +116,11 @@ func (c *checker) watermark(w *pipeline.Watermark) {
 	}
 }
 
-// sql refuses a command, which Spark would carry out as soon as it analyses it.
+// sql refuses a command, which Spark would carry out as soon as it analyses it, and an option that it would ignore.
 func (c *checker) sql(text pipeline.Text) {
+	if registryOption.MatchString(text.Value) {
+		c.embeddedOnly(c.file.Locate(text, 1, 1), "schemaRegistryUrl")
+	}
 	if word := strings.ToUpper(firstWord.FindStringSubmatch(text.Value)[1]); !slices.Contains([]string{"SELECT", "WITH", "FROM", "VALUES", "TABLE"}, word) {
 		c.refuse(c.file.Locate(text, 1, 1), "[PARSE_SYNTAX_ERROR] `sql` must be a query. Start it with SELECT, WITH, FROM, VALUES or TABLE.")
 	}
