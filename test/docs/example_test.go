@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"log"
-	"log/slog"
 	"time"
 
 	"github.com/sparkline/sparkline/engine"
@@ -52,7 +51,7 @@ func Example_manualClock() {
 	ctx, input, output := context.Background(), memory.NewStream("id BIGINT"), memory.NewSink()
 
 	clock := engine.NewManualClock(time.Time{})
-	session := engine.NewSession(engine.WithClock(clock), engine.WithLogger(slog.New(slog.DiscardHandler)))
+	session := engine.NewSession(engine.WithClock(clock))
 	defer session.Close(ctx)
 	_, err := session.ReadStream().From(input).WriteStream().Trigger(engine.ProcessingTime(time.Second)).To(output).Start(ctx)
 	check(err)
