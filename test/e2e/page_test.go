@@ -5,6 +5,7 @@ package e2e
 import (
 	"context"
 	"encoding/json"
+	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -16,6 +17,8 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 )
+
+var screenshot = flag.String("screenshot", "", "write a picture of the demo's page to this `file`")
 
 // page is a tab of headless Chromium.
 type page struct {
@@ -155,6 +158,25 @@ func TestClickingABatchShowsItsWaterfall(t *testing.T) {
 		t.Errorf("both themes have the background %s", after)
 	}
 	p.checkConsole()
+	if *screenshot != "" {
+		takeScreenshot(t, demo)
+	}
+}
+
+// takeScreenshot waits for enough batches to fill the charts.
+func takeScreenshot(t *testing.T, demo runner) {
+	demo.await(t, "batch=60 ")
+	demo.await(t, "batch=115 ")
+	p := openPage(t, demo.url)
+	p.do(chromedp.EmulateViewport(1440, 1200))
+	p.await("#batch-title", "Batch")
+	p.click("#pause")
+	p.click(`.bar[data-batch="105"]`)
+	p.await("#progress", `"batchId": 105,`)
+	p.click("#pause")
+	p.click("#theme")
+	p.await("#process", "ready")
+	writeFile(t, *screenshot, string(must(chromedp.Run(p.ctx, chromedp.CaptureScreenshot()))(t)))
 }
 
 func TestThePageShowsAStagedFaultAndTheLedger(t *testing.T) {
