@@ -16,7 +16,7 @@ import (
 //	source STRING, file STRING, line BIGINT, offset STRING, record STRING
 //
 // The reason is malformed, late or failed. The record is the raw one where there is one, and else
-// the row as JSON. The text format takes each letter as a line of JSON.
+// the row as JSON. The text and kafka formats take each letter as JSON, in the column value.
 //
 // It is committed with each batch. As with the query's own sink, a batch comes again after a
 // crash, and a file sink writes it exactly once.
@@ -52,7 +52,7 @@ func (w DataStreamWriter) resolveDeadLetter() (*execution.Sink, error) {
 		letters.name = w.name + "_" + deadLetterOption
 	}
 	schema := execution.LetterSchema()
-	if strings.EqualFold(d.Format, "text") {
+	if strings.EqualFold(d.Format, "text") || strings.EqualFold(d.Format, "kafka") {
 		schema = execution.LetterAsText()
 	}
 	var sink execution.Sink
