@@ -114,6 +114,15 @@ func newEncoder(t data.Type, c column, zone *time.Location) encoder {
 	return cast.Formatter(t, zone, false)
 }
 
+// replacingNUL writes U+FFFD for the character that text cannot hold.
+func replacingNUL(encode encoder) encoder {
+	return func(dst []byte, v *vector.Vector, i int) []byte {
+		start := len(dst)
+		dst = encode(dst, v, i)
+		return append(dst[:start], bytes.ReplaceAll(dst[start:], []byte{0}, []byte("\uFFFD"))...)
+	}
+}
+
 func arrayEncoder(element data.Type, c column, zone *time.Location) encoder {
 	encode := newEncoder(element, c, zone)
 	var text []byte

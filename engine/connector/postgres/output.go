@@ -31,9 +31,13 @@ func (o *output) Description() string {
 }
 
 // AllowGaps gives dead letters a row of their own in the ledger, since they may go to the query's own table.
+// A torn record often holds NUL, which no query could remove from its letter.
 func (o *output) AllowGaps() {
 	o.deadLetters = true
 	o.ledger.target += " (dead letters)"
+	for i, field := range o.plan.fields {
+		o.plan.fields[i].encode = replacingNUL(field.encode)
+	}
 }
 
 func (o *output) Begin(_ context.Context, batchID int64) (connector.Batch, error) {

@@ -121,4 +121,10 @@ func TestTextThatPostgresCannotHold(t *testing.T) {
 	chunk.Columns[0].AppendString("a\x00")
 	_, err = appendLines(nil, fields, chunk.Columns, 2)
 	ct.Refused(t, err, "`s` holds the character NUL")
+
+	letters := &output{plan: &writePlan{fields: fields}}
+	letters.AllowGaps()
+	lines, err = appendLines(nil, letters.plan.fields, chunk.Columns, 2)
+	ct.Must(t, err)
+	ct.Equal(t, string(lines), "a\uFFFD"+`\r\n\\.`+"\na\uFFFD\n")
 }
