@@ -19,11 +19,13 @@ type settings struct {
 // setting is a value with its whole key. Both are empty if it is not set.
 type setting struct{ key, value string }
 
-// first returns the first of some Hadoop keys that is set.
+// first returns the first of some Hadoop keys that is set. As in Spark, a session may give one without the prefix, which wins.
 func (s *settings) first(keys ...string) setting {
 	for _, key := range keys {
-		if value := strings.TrimSpace(s.values[hadoopPrefix+key]); value != "" {
-			return setting{hadoopPrefix + key, value}
+		for _, key := range []string{key, hadoopPrefix + key} {
+			if value := strings.TrimSpace(s.values[key]); value != "" {
+				return setting{key, value}
+			}
 		}
 	}
 	return setting{}

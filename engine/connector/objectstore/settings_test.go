@@ -72,6 +72,22 @@ func TestSettingsReachTheRequest(t *testing.T) {
 	}
 }
 
+func TestSettingsNeedNoPrefix(t *testing.T) {
+	for kind, c := range map[string]struct{ setting, want string }{
+		"s3":    {"fs.s3a.access.key=bare", "Credential=bare/"},
+		"azure": {"fs.azure.sas.box.acct.blob.core.windows.net=sig=bare", "sig=bare"},
+	} {
+		m := newMock(t, kind)
+		maps.Copy(m.conf, ct.Options(c.setting, "fs.s3a.connection.maximum=9"))
+		if got := m.firstWrite(t); !strings.Contains(got, c.want) {
+			t.Errorf("%s: the request lacks %q: %s", c.setting, c.want, got)
+		}
+		parsed, err := sparkconf.Parse(m.conf)
+		ct.Must(t, err)
+		ct.Equal(t, parsed.Unused, "[fs.s3a.connection.maximum]")
+	}
+}
+
 func serviceAccount(t *testing.T, tokenURL string) string {
 	key, err := rsa.GenerateKey(rand.Reader, 1024)
 	ct.Must(t, err)

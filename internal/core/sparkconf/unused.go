@@ -86,7 +86,7 @@ func checkUnused(key, value string, honoured []string) error {
 	if meant := misspelled(key, meaningful); meant != "" {
 		return sqlerr.New("", "Unknown setting %s. Did you mean `%s`?", key, meant)
 	}
-	if !strings.HasPrefix(key, "spark.") {
+	if !strings.HasPrefix(key, "spark.") && !isBareStoreKey(key) {
 		return sqlerr.New("", "Unknown setting %s: the settings are Spark's, and start with `spark.`.%s", key, sqlerr.Suggest(sqlPrefix+key, honoured))
 	}
 	return nil
