@@ -33,6 +33,12 @@ func (l *lock) Close() error {
 }
 
 func (s *store) Lock(name, holder string) (io.Closer, error) {
+	// Two sinks of one query would take each other's batches for their own.
+	for held := range s.locks.Range {
+		if held.(*lock).key == keyOf(name) {
+			return nil, &vfs.LockedError{Path: s.URL(name), Holder: "this query"}
+		}
+	}
 	host, _ := os.Hostname()
 	holder = fmt.Sprintf("%.500s (process %d on %s)", holder, os.Getpid(), host)
 	l := &lock{folder: path.Dir(name), key: keyOf(name), content: holder + "\n" + rand.Text() + "\n", held: s.locks}

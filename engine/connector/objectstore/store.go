@@ -31,7 +31,7 @@ type store struct {
 func (s *store) Bind(ctx context.Context, run *vfs.Run) vfs.Store {
 	bound := &store{client: s.client, ctx: ctx, limits: s.runLimits, locks: s.locks}
 	if run != nil {
-		shared, _ := run.Locks.LoadOrStore(s.root, new(locks))
+		shared, _ := run.Locks.LoadOrStore(vfs.BucketOf(s), new(locks))
 		bound.locks = shared.(*locks)
 	}
 	return bound

@@ -11,6 +11,7 @@ import (
 	"github.com/sparkline/sparkline/engine/connector"
 	"github.com/sparkline/sparkline/internal/core/checkpoint"
 	"github.com/sparkline/sparkline/internal/core/sparkconf"
+	"github.com/sparkline/sparkline/internal/core/vfs"
 	"github.com/sparkline/sparkline/reporter"
 )
 
@@ -135,6 +136,12 @@ func (m *microBatch) runTrigger(ctx context.Context, b *batch, body func(context
 func (m *microBatch) fix(batchID int64, entry checkpoint.Offsets) error {
 	if err := m.journal.offsets.Add(batchID, entry); err != nil {
 		return err
+	}
+	// A run that took over while the entry was on its way has not seen it, and gives its id to other rows.
+	if store, ok := m.Checkpoint.FS.(vfs.Store); ok {
+		if err := store.CheckFence(m.Checkpoint.Dir); err != nil {
+			return err
+		}
 	}
 	return m.journal.prune(batchID, m.Settings.MinBatchesToRetain)
 }

@@ -21,7 +21,7 @@ const (
 //   - A file's time is in whole seconds.
 //   - A file from Create appears whole at Sync, or not at all. No other writer may use its name.
 //   - Rename copies and then deletes.
-//   - Lock always succeeds, and fences the holder before: its changes to the lock's folder,
+//   - Lock succeeds unless the same run holds it, and fences the holder before: its changes to the lock's folder,
 //     and below, fail with a [*FencedError]. One that was already sent may land, but replaces nothing of the new holder's.
 type Store interface {
 	FS
@@ -45,8 +45,16 @@ func IsStore(fsys FS) bool {
 
 // Same reports whether a path means the same file in two file systems.
 func Same(a, b FS) bool {
-	root := func(store FS) string { return strings.Replace(store.URL("/"), "s3a:", "s3:", 1) }
-	return a == b || IsStore(a) && IsStore(b) && root(a) == root(b)
+	return a == b || IsStore(a) && IsStore(b) && BucketOf(a) == BucketOf(b)
+}
+
+// BucketOf names a store's bucket, alike for each way to write its URL.
+func BucketOf(store FS) string {
+	root := store.URL("/")
+	if _, container, _ := strings.Cut(root, "://"); strings.Contains(container, "@") { // Azure's, by either protocol
+		return strings.Replace(container, ".dfs.", ".blob.", 1)
+	}
+	return strings.Replace(root, "s3a:", "s3:", 1)
 }
 
 // FencedError says that a newer writer has taken a folder of an object store.
