@@ -52,18 +52,38 @@ func printed(t *testing.T, env []string, args ...string) (stdout, stderr string)
 	return string(out), logs.String()
 }
 
-func sortedLines(text string) []string { return slices.Sorted(strings.Lines(text)) }
+// exampleOutput runs a copy of an example. It returns the lines of the console, each with its batch, and those of the
+// files under out/, each with its folder. They are sorted, since the order of a batch's rows is not specified.
+func exampleOutput(t *testing.T, example, engine string) (lines []string, logs string) {
+	dir := t.TempDir()
+	if err := os.CopyFS(dir, os.DirFS(filepath.Join(root, "examples", example))); err != nil {
+		t.Fatal(err)
+	}
+	for _, leftover := range []string{"out", "checkpoints"} {
+		_ = os.RemoveAll(filepath.Join(dir, leftover))
+	}
+	out, logs := printed(t, nil, "run", filepath.Join(dir, "pipeline.yaml"), "--trigger", "available-now", "--listen", "off", engine)
+	for i, batch := range strings.Split(out, "Batch: ") {
+		for line := range strings.Lines(batch) {
+			lines = append(lines, fmt.Sprint(i, " ", line))
+		}
+	}
+	for _, file := range must(filepath.Glob(filepath.Join(dir, "out", "*", "part-*")))(t) {
+		for line := range strings.Lines(string(must(os.ReadFile(file))(t))) {
+			lines = append(lines, filepath.Base(filepath.Dir(file))+" "+line)
+		}
+	}
+	slices.Sort(lines)
+	return lines, logs
+}
 
 func (c connectCluster) examplesGiveTheSameOutput(t *testing.T) {
 	// These need no other server.
-	for _, example := range []string{"revenue"} {
-		path := filepath.Join(root, "examples", example, "pipeline.yaml")
-		args := []string{"run", path, "--trigger", "available-now", "--listen", "off"}
-		want, _ := printed(t, nil, args...)
-		got, logs := printed(t, nil, append(args, c.engine())...)
-		// The order of a batch's rows is not specified.
-		if want == "" || !slices.EqualFunc(strings.Split(got, "Batch: "), strings.Split(want, "Batch: "), func(a, b string) bool { return slices.Equal(sortedLines(a), sortedLines(b)) }) {
-			t.Errorf("%s gives on Spark\n%s\nand embedded\n%s", path, got, want)
+	for _, example := range []string{"revenue", "weblogs"} {
+		want, _ := exampleOutput(t, example, "--engine=embedded")
+		got, logs := exampleOutput(t, example, c.engine())
+		if len(want) == 0 || !slices.Equal(got, want) {
+			t.Errorf("%s gives on Spark\n%s\nand embedded\n%s", example, got, want)
 		}
 		if !strings.Contains(logs, "Paths are the cluster's") {
 			t.Errorf("no word of the relative paths:\n%s", logs)
