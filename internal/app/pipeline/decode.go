@@ -50,6 +50,12 @@ func (d *decoder) pipeline(root *yaml.Node) {
 	if len(f.Queries) == 0 {
 		d.fail(top.Position, "The pipeline has no `queries`. Add a list of them, each with `sql` and a `sink`.")
 	}
+	for _, view := range f.Views {
+		f.hideWithin(view.SQL.Value)
+	}
+	for _, query := range f.Queries {
+		f.hideWithin(query.SQL.Value)
+	}
 	f.secrets.compile()
 }
 
@@ -94,6 +100,9 @@ func (d *decoder) parameters(node *yaml.Node) map[string]any {
 	values := map[string]any{}
 	for _, e := range d.entries(node, "`parameters`") {
 		values[e.key.Value] = d.parameter(d.expect(e.value, yaml.ScalarNode, "a parameter"))
+		if text, ok := values[e.key.Value].(string); ok && len(text) >= minHiddenLength {
+			d.file.hideCredentials(Option{e.key, Text{Value: text}})
+		}
 	}
 	return values
 }

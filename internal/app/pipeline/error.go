@@ -38,8 +38,11 @@ func (f *File) Errorf(at Position, format string, args ...any) *Error {
 	if at.Line < 1 || at.Line > len(f.lines) || at.Column < 1 {
 		return err
 	}
-	// A line that names a credential may spell it out.
-	if line := string(f.lines[at.Line-1]); !writtenSecret.MatchString(line) {
+	line := string(f.lines[at.Line-1])
+	if strings.ContainsRune(line, '\u00A0') {
+		err.Message += " The line has a no-break space, as text copied from a page may; make it a plain one if it is not meant."
+	}
+	if !f.spellsSecret(line) {
 		err.Excerpt = sqlerr.Pos{Line: 1, Column: at.Column, Text: line}.Excerpt()
 	}
 	return err

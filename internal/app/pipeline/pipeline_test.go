@@ -109,6 +109,7 @@ func TestFaultsHaveAPlaceAndANextStep(t *testing.T) {
 		{"conf:\n  a: x${MISSING}", "2:7", "MISSING is not set"},
 		{"conf:\n  a: ${OPEN", "2:6", "closing brace"},
 		{"conf:\n  a: ${file:absent}", "2:6", "cannot be read"},
+		{"conf:\n  a:\u00A0b", "2:3", "no-break space"},
 		{"conf:\n  a: !secret b", "2:6", "tag !secret"},
 		{query("outputmode: update"), "4:3", "Did you mean `outputMode`?"},
 		{query("outputMode: updat"), "4:15", "Did you mean `update`?"},

@@ -19,8 +19,14 @@ const secretWords = `pass(word|wd|phrase)|pwd|secret|token|credential|jaas|(api|
 var (
 	variableName  = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 	secretName    = regexp.MustCompile(`(?i)` + secretWords)
-	writtenSecret = regexp.MustCompile(`(?i)(` + secretWords + `)[\w.-]*["']?\s*[:=]|://[^/\s]*:[^/\s]*@`)
-	urlPassword   = regexp.MustCompile(`://[^/\s:]*:([^/\s]+)@`)
+	writtenSecret = regexp.MustCompile(`(?i)(` + secretWords + `)[\w.-]*["']?\s*[:=]|://[^/\s]*:\S*@|'schemaRegistry(Password|Token)'`)
+	// innerSecrets have as their group a credential within a value: in a URL, a JAAS entry or the options of from_avro.
+	innerSecrets = []*regexp.Regexp{
+		regexp.MustCompile(`://[^/\s:']*:([^/\s]+)@`),
+		regexp.MustCompile(`(?i)[?&;](?:(?:ssl)?password|sig)=([^&;\s']{5,})`),
+		regexp.MustCompile(`(?i)(?:password|secret|token)="([^"]{5,})"`),
+		regexp.MustCompile(`(?i)'schemaRegistry(?:Password|Token)'\s*,\s*'([^']+)'`),
+	}
 )
 
 // secrets holds the values that must not be shown, each with what is shown in its place.
@@ -65,15 +71,28 @@ func (f *File) Redact(text string) string {
 	return f.secrets.replacer.Replace(text)
 }
 
-// hideCredentials hides an option's value if its key names a credential, and a URL's password.
+// hidden stands for a credential that the file spells out.
+const hidden = "(redacted)"
+
+// hideCredentials hides an option's value if its key names a credential, and any credential within it.
 func (f *File) hideCredentials(option Option) {
-	const hidden = "(redacted)"
 	if secretName.MatchString(option.Key.Value) && !isBoolean(option.Value.Value) {
 		f.secrets.add(option.Value.Value, hidden)
 	}
-	if match := urlPassword.FindStringSubmatch(option.Value.Value); match != nil {
-		f.secrets.add(match[1], hidden)
+	f.hideWithin(option.Value.Value)
+}
+
+func (f *File) hideWithin(text string) {
+	for _, pattern := range innerSecrets {
+		for _, match := range pattern.FindAllStringSubmatch(text, -1) {
+			f.secrets.add(match[1], hidden)
+		}
 	}
+}
+
+// spellsSecret reports whether a line of the file names a credential, and so may spell it out, or holds a known one.
+func (f *File) spellsSecret(line string) bool {
+	return writtenSecret.MatchString(line) || strings.Count(f.Redact(line), hidden) > strings.Count(line, hidden)
 }
 
 func isBoolean(value string) bool {
