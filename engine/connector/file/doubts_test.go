@@ -123,6 +123,8 @@ func TestUntidyFilesGetOneWarning(t *testing.T) {
 		{"csv", pair, "", "1,\"a\nb\"\n", 1, "`multiLine`", ""},
 		{"csv", "x DOUBLE", "sep=;", "1\n1,5\n2,5\n", 2, "decimal comma", "[[1] [<nil>] [<nil>]]"},
 		{"csv", "x DECIMAL(6,2)", "sep=;", "1,5\n", 1, "without its comma", ""},
+		{"csv", pair, "", "1.0,a\n", 1, "has a point", "[[<nil> a]]"},
+		{"json", pair, "", "{\"n\":1,}\n", 1, "a comma before", ""},
 		{"csv", "x DOUBLE", "", "$1.50\n", 1, "to_number", ""},
 		{"csv", "d DATE", "", "31.12.2024\n", 1, "`dateFormat` to \"d.M.yyyy\"", "[[<nil>]]"},
 		{"csv", "d DATE", "", "45292\n", 1, "read as a year", ""},

@@ -93,15 +93,30 @@ func TestBadOptionsAreRefusedByName(t *testing.T) {
 // FuzzCSV checks that any bytes give whole rows, whatever the punctuation.
 func FuzzCSV(f *testing.F) {
 	f.Add([]byte("a,1,2024-01-01\r\n\"b\"\"\\\" x\",,\n\"open"), ",", `\`, false)
+	f.Add([]byte("Title\nv, k,t\n\"1,5\";x\nk,v,t\n,,\na,NA,1.2.2024\n"), ",", `\`, false)
 	f.Add([]byte("\xEF\xBB\xBF\"a\nb\" ||1||\r"), "||", `"`, true)
 	f.Fuzz(func(t *testing.T, file []byte, sep, escape string, flag bool) {
 		on := fmt.Sprint(flag)
 		c := fileCase{Format: "csv", Schema: "k STRING, v DECIMAL(5,1), t TIMESTAMP, _corrupt_record STRING",
-			Options: settings{"sep": sep, "escape": escape, "multiLine": on, "ignoreLeadingWhiteSpace": on}}
+			Options: settings{"sep": sep, "escape": escape, "multiLine": on, "ignoreLeadingWhiteSpace": on, "header": fmt.Sprint(len(file)%2 == 0)}}
 		if _, _, err := c.read(t, file); err != nil {
 			if _, refused := errors.AsType[*options.Error](err); !refused && len(file) < 20480 {
 				t.Fatal(err)
 			}
+		}
+	})
+}
+
+// FuzzJSON checks that any bytes give whole rows, in any encoding and with the search for doubts.
+func FuzzJSON(f *testing.F) {
+	f.Add([]byte("{\"K\":1,\"v\":\"1,5\",\"d\":\"1/2/2024\"} {}\r\n[{'o':{\"a\":[1,]}}]\n{\n\xE9"), false, false)
+	f.Add([]byte("\xFF\xFE{\x00}\x00\n\x00[\x00"), true, true)
+	f.Fuzz(func(t *testing.T, file []byte, multiLine, lenient bool) {
+		on := fmt.Sprint(lenient)
+		c := fileCase{Format: "json", Schema: "k STRING, v DECIMAL(5,1), d DATE, o STRUCT<a: ARRAY<INT>>, m MAP<STRING, BINARY>, x VARIANT",
+			Options: settings{"multiLine": fmt.Sprint(multiLine), "allowComments": on, "allowUnquotedFieldNames": on}}
+		if _, _, err := c.read(t, file); err != nil {
+			t.Fatal(err)
 		}
 	})
 }

@@ -67,8 +67,10 @@ func ValueDoubt(column data.Field, text []byte, refused bool) Doubt {
 			outcome = "is read without its comma"
 		}
 		return doubt("may have a decimal comma, and "+outcome, asString+"cast it after replace(), with the comma made a point or removed")
+	case plainNumber.Match(text) && bytes.IndexByte(text, '.') >= 0 && kind != data.KindDecimal:
+		return doubt("has a point, and "+outcome, "declare the column as DOUBLE or DECIMAL")
 	case dressedUp.Match(text) && !plainNumber.Match(bytes.TrimSpace(text)):
-		return doubt("has thousands separators or a symbol, and "+outcome, asString+"convert it with to_number")
+		return doubt("has thousands separators, a symbol or an unusual sign, and "+outcome, asString+"convert it with to_number")
 	}
 	return Doubt{}
 }

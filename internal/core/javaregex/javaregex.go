@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 	"unicode/utf16"
 	"unicode/utf8"
@@ -27,6 +28,8 @@ type Pattern struct {
 	groups int
 	names  map[string]int
 	limit  time.Duration
+	// tooSlow is the last text that passed the limit. The search for a failed row tries it many times.
+	tooSlow atomic.Pointer[string]
 
 	chain   []link
 	leading string
@@ -211,17 +214,25 @@ func (m *Matcher) matchWithinPair(r rune) bool {
 	return found
 }
 
+func (m *Matcher) timeOut() bool {
+	m.err = fmt.Errorf("matching `%.200s` against one value took more than %s. Rewrite the pattern without nested repeats",
+		m.pattern.source, m.pattern.limit)
+	return false
+}
+
 func (m *Matcher) backtrack(runes []rune, offsets []int, at int) bool {
 	re, err := m.pattern.backtracking()
 	if err != nil {
 		m.err = fmt.Errorf("the pattern `%.200s` is too complex to run. Simplify it", m.pattern.source)
 		return false
 	}
+	if known := m.pattern.tooSlow.Load(); known != nil && *known == m.text {
+		return m.timeOut()
+	}
 	match, err := re.FindRunesMatchStartingAt(runes, at)
 	if err != nil || time.Now().After(m.deadline) { // the library's error quotes the whole text
-		m.err = fmt.Errorf("matching `%.200s` against one value took more than %s. Rewrite the pattern without nested repeats",
-			m.pattern.source, m.pattern.limit)
-		return false
+		m.pattern.tooSlow.Store(new(strings.Clone(m.text)))
+		return m.timeOut()
 	}
 	if match == nil {
 		return false

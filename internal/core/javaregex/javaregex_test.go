@@ -75,6 +75,15 @@ func TestRunawayBacktrackingFails(t *testing.T) {
 	if m.Reset(strings.Repeat("a", 100)); m.Find() || m.Err() == nil {
 		t.Errorf("the search ended with %v, want the time limit", m.Err())
 	}
+	// Only what the pattern remembers can end this search.
+	re, _ := p.backtracking()
+	p.limit, re.MatchTimeout = time.Hour, time.Hour
+	if m.Reset(strings.Repeat("a", 100)); m.Find() || m.Err() == nil {
+		t.Errorf("the second search ended with %v, want the time limit", m.Err())
+	}
+	if m.Reset("aab"); !m.Find() {
+		t.Errorf("another text gives %v", m.Err())
+	}
 }
 
 func randomPattern(random *rand.Rand, depth int) string {

@@ -130,7 +130,7 @@ func (p *parser) link() {
 
 func (p *parser) checkDepth() {
 	if p.deepest > maxDepth {
-		p.fail("FAILED_TO_PARSE_TOO_COMPLEX", "the SQL nests or chains too deeply. Split it into views or columns.")
+		p.fail("FAILED_TO_PARSE_TOO_COMPLEX", "the SQL nests or chains deeper than the limit of %d levels. Split it into views or columns.", maxDepth)
 	}
 }
 

@@ -3,6 +3,7 @@ package jsonfmt
 import (
 	"bytes"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/sparkline/sparkline/engine/data"
@@ -85,13 +86,15 @@ func (d *decoder) examine(record []byte, offset int, fault error) {
 	d.Raise(offset, doubt)
 }
 
+var trailingComma = regexp.MustCompile(`,\s*[}\]][\s}\]]*$`)
+
 // syntaxDoubt looks for the option under which a record is JSON.
 func (d *decoder) syntaxDoubt(record []byte) format.Doubt {
 	scans := func(dialect jsontoken.Dialect) bool {
 		scanner := jsontoken.Scanner{Dialect: dialect}
 		scanner.Reset(record)
 		_, err := scanner.Next()
-		return err == nil && scanner.Skip() == nil
+		return err == nil && scanner.Skip() == nil || scanner.TooDeep() // no option helps with that
 	}
 	if scans(d.dialect) {
 		return format.Doubt{}
@@ -111,6 +114,9 @@ func (d *decoder) syntaxDoubt(record []byte) format.Doubt {
 		if *option.flag = true; scans(wider) {
 			return format.Doubt{Kind: option.name, Cause: option.allows + " makes the record malformed", Fix: "set the option `" + option.name + "` to true"}
 		}
+	}
+	if trailingComma.Match(record) {
+		return format.Doubt{Kind: "comma", Cause: "a comma before a closing bracket makes the record malformed", Fix: "no option reads that: remove it"}
 	}
 	if line := bytes.TrimSpace(record); !d.multiLine && len(line) > 0 && (line[0] == '{' || line[0] == '[') && bytes.ContainsAny(line[len(line)-1:], "{[,") {
 		return format.Doubt{Kind: "multiLine", Sweeping: true, Cause: "a record goes on past the end of its line, so each of its lines is malformed",

@@ -320,6 +320,7 @@ func appendBase64(out *vector.Vector, text []byte) bool {
 
 var (
 	errNotObject = errors.New("it is not a JSON object")
+	errTooDeep   = fmt.Errorf("arrays and objects nest more than %d deep", jsontoken.MaxDepth)
 	errNull      = errors.New("it is null")
 )
 
@@ -341,6 +342,9 @@ func (g *general) rows(root *node, row int, many bool) (added int, err error) {
 	}
 	if !kept {
 		root.truncate(row)
+		if g.scanner.TooDeep() {
+			err = errTooDeep
+		}
 		return 0, err
 	}
 	return added, err

@@ -189,6 +189,9 @@ func (s *Scanner) enter(token Token) (Token, error) {
 	return token, nil
 }
 
+// TooDeep reports whether the text was given up for its nesting, after which it seems to end early.
+func (s *Scanner) TooDeep() bool { return len(s.scopes) > MaxDepth }
+
 func (s *Scanner) leave(c byte) (Token, error) {
 	depth := len(s.scopes)
 	if depth == 0 || s.scopes[depth-1].object != (c == '}') {

@@ -147,6 +147,10 @@ func reserve(name string, out *vector.Vector, count uint64, size int) error {
 	if count <= uint64(max(maxResultBytes-out.Size(), 0)/max(size, 4)) {
 		return nil
 	}
-	return sqlerr.New("COLLECTION_SIZE_LIMIT_EXCEEDED.PARAMETER",
+	err := sqlerr.New("COLLECTION_SIZE_LIMIT_EXCEEDED.PARAMETER",
 		"with an array of %d elements, the results of `%s` for one chunk of rows pass 1 GiB. Build smaller arrays.", count, name)
+	if count <= uint64(maxResultBytes/max(size, 4)) {
+		return expr.NotOfRow(err) // a search for the row would build every part of the chunk, and find none
+	}
+	return err
 }

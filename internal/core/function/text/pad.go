@@ -66,11 +66,11 @@ func checkChunk(name string, args []*vector.Vector, i int, out *vector.Vector, s
 	}
 	total := int64(len(out.BeginBytes()))
 	for ; i < args[0].Len(); i++ {
-		if slices.ContainsFunc(args, func(arg *vector.Vector) bool { return arg.IsNull(i) }) {
+		if sizeOf(args, i) > MaxResult || slices.ContainsFunc(args, func(arg *vector.Vector) bool { return arg.IsNull(i) }) {
 			continue
 		}
 		if total += max(0, sizeOf(args, i)); total > maxChunkResults {
-			return sqlerr.New("", "the results of `%s` for one chunk of rows pass 1 GiB. Ask for smaller values.", name)
+			return expr.NotOfRow(sqlerr.New("", "the results of `%s` for one chunk of rows pass 1 GiB. Ask for smaller values.", name))
 		}
 	}
 	return nil
