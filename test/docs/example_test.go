@@ -16,6 +16,8 @@ import (
 	"github.com/sparkline/sparkline/engine/data"
 )
 
+import _ "github.com/sparkline/sparkline/engine/pebblestate"
+
 func check(err error) {
 	if err != nil {
 		log.Fatal(err)
@@ -32,6 +34,15 @@ func Example_formats() {
 
 	_, err := session.ReadStream().Format("rate").Load().Schema()
 	fmt.Println(err)
+	// Output: <nil>
+}
+
+func Example_stateOnDisk() {
+	session := engine.NewSession(engine.WithConf(map[string]string{"spark.sql.streaming.stateStore.providerClass": "pebble"}))
+	defer session.Close(context.Background())
+
+	counts := session.ReadStream().From(memory.NewStream("id BIGINT")).GroupBy("id").Agg("count(*)")
+	fmt.Println(counts.WriteStream().OutputMode(engine.Complete).To(memory.NewSink()).Validate())
 	// Output: <nil>
 }
 
