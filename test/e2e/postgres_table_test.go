@@ -95,6 +95,7 @@ func TestPostgresTable(t *testing.T) {
 			run(t, 0, `{"big":1.0E30,"seen":"2024-01-01T12:00:00.000"}`)
 		lookUp(t, "t.*", "dbtable=(SELECT n, current_setting('shop.name') s FROM one) o", "prepareQuery=WITH one AS (SELECT 1 n)", "sessionInitStatement=SET shop.name = 'x'").
 			run(t, 0, `{"n":1,"s":"x"}`)
+		lookUp(t, "t.*", "query=SELECT 7 AS slow FROM pg_sleep(1.2)", "requestTimeout=1s", "queryTimeout=60").run(t, 0, `{"slow":7}`)
 		job = lookUp(t, "t.*", `query=SELECT timestamp '2024-01-01 12:00' l, timestamptz '1800-01-01 00:00Z' z, date '0044-03-15 BC' d, 1200::numeric(2,-2) n`)
 		job.zone = "Europe/Berlin"
 		job.run(t, 0, `{"l":"2024-01-01T12:00:00.000+01:00","z":"1800-01-01T00:53:28.000+00:53:28","d":"-0043-03-15","n":1200}`)

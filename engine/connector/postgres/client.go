@@ -28,10 +28,14 @@ type client struct {
 
 // transaction is one attempt at some work. It is interrupted when the server has been silent for the time-out.
 type transaction struct {
-	ctx   context.Context
-	conn  *pgconn.PgConn
-	alive func() // gives the server a new time-out
+	ctx     context.Context
+	conn    *pgconn.PgConn
+	timeout time.Duration
+	silence *time.Timer
 }
+
+// alive gives the server a new time-out.
+func (tx *transaction) alive() { tx.silence.Reset(tx.timeout) }
 
 // refusal is a fault that is not the server's, which another attempt cannot mend.
 type refusal struct{ error }
@@ -47,9 +51,9 @@ func (c *client) transact(ctx context.Context, action string, work func(*transac
 	return limits.Call(ctx, action+" at "+c.address, func(ctx context.Context) error {
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
-		silence := time.AfterFunc(c.limits.Timeout, cancel)
-		defer silence.Stop()
-		err := c.attempt(&transaction{ctx: ctx, alive: func() { silence.Reset(c.limits.Timeout) }}, work)
+		tx := &transaction{ctx: ctx, timeout: c.limits.Timeout, silence: time.AfterFunc(c.limits.Timeout, cancel)}
+		defer tx.silence.Stop()
+		err := c.attempt(tx, work)
 		if err == nil {
 			return nil
 		}

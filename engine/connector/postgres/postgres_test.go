@@ -85,6 +85,16 @@ func TestATableWithASchemaNeedsNoServerToBeChecked(t *testing.T) {
 	ct.Refused(t, err, "Keep one of the two")
 }
 
+func TestReadersAndWritersTakeTheSameTuning(t *testing.T) {
+	config := connector.Config{Options: ct.Options("url=jdbc:postgresql:shop?gssEncMode=disable&loadBalanceHosts=true", "dbtable=t", "batchsize=9", "fetchsize=9")}
+	_, err := newSink(config)
+	ct.Must(t, err)
+	config.Schema = ct.Schema(t, "id INT")
+	reader, err := newTable(config)
+	ct.Must(t, err)
+	ct.Equal(t, reader.(*table).UnusedOptions(), "[batchsize fetchsize loadBalanceHosts]")
+}
+
 func TestASilentServerIsRetriedWithinTheBudget(t *testing.T) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	ct.Must(t, err)

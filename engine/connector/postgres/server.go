@@ -45,8 +45,11 @@ var (
 	// driverTuning lists the properties of the JDBC driver that change no result.
 	driverTuning = []string{
 		"connectTimeout|connect_timeout", "loginTimeout", "socketTimeout", "tcpKeepAlive", "stringtype", "prepareThreshold",
-		"reWriteBatchedInserts", "defaultRowFetchSize", "assumeMinServerVersion",
+		"reWriteBatchedInserts", "defaultRowFetchSize", "assumeMinServerVersion", "loadBalanceHosts", "hostRecheckSeconds",
+		"preparedStatementCacheQueries", "binaryTransfer", "tcpNoDelay",
 	}
+	// sparkTuning lists the options that jobs often give to readers and writers alike.
+	sparkTuning = []string{"numPartitions", "batchsize", "fetchsize", "isolationLevel"}
 	serverTypes = map[string]string{
 		"any": "any", "primary": "read-write", "master": "read-write", "secondary": "standby", "preferSecondary": "prefer-standby",
 	}
@@ -56,6 +59,7 @@ var (
 func readServer(opts *options.Set) *server {
 	s := &server{settings: map[string]string{"application_name": "sparkline"}, limits: builtin.Limits(opts, "postgres")}
 	opts.OneOf("driver", "", "org.postgresql.Driver")
+	s.accept(opts, sparkTuning...)
 	s.readProperties(opts)
 	properties, err := s.readURL(opts.Required("url", "the database's address, as in "+urlExample))
 	if err == nil {
@@ -158,6 +162,7 @@ func (s *server) readProperties(from *options.Set) {
 	default:
 		set("sslmode", "verify-full")
 	}
+	from.OneOf("gssEncMode", "", "disable", "allow") // under either, the JDBC driver does not ask for it
 	s.accept(from, driverTuning...)
 }
 

@@ -61,7 +61,7 @@ func newSink(config connector.Config) (connector.Sink, error) {
 	if opts.Has("createTableColumnTypes") {
 		opts.Fail("createTableColumnTypes", "is not supported. Create the table with those types before the query starts.")
 	}
-	s.server.accept(opts, "batchsize", "numPartitions", "isolationLevel", "queryTimeout")
+	s.server.accept(opts, "queryTimeout")
 	if err := builtin.CheckUnpartitioned(config, opts, "the postgres sink"); err != nil {
 		return nil, err
 	}

@@ -25,7 +25,7 @@ const describeBudget = 5 * time.Second
 
 // parallelReadOptions are Spark's options that say how rows are fetched, and not which.
 var parallelReadOptions = []string{
-	"partitionColumn", "lowerBound", "upperBound", "numPartitions", "fetchsize",
+	"partitionColumn", "lowerBound", "upperBound",
 	"pushDownPredicate", "pushDownAggregate", "pushDownLimit", "pushDownOffset", "pushDownTableSample", "pushDownJoin",
 }
 
@@ -176,6 +176,7 @@ func (s scan) read(tx *transaction) (chunks []*vector.Chunk, err error) {
 		if err := tx.exec(fmt.Sprint("SET LOCAL statement_timeout = ", s.queryTimeout.Milliseconds())); err != nil {
 			return nil, err
 		}
+		tx.timeout += s.queryTimeout // a statement may work that long without a word
 	}
 	columns, err := tx.describe(s.selecting("*"))
 	if err != nil {
