@@ -226,7 +226,6 @@ func TestHandOverOfFileQueries(t *testing.T) {
 		job := newHandoverJob(t, "SELECT n FROM events WHERE n % 2 = 0 UNION ALL SELECT n FROM events WHERE n % 2 = 1", "json", "events")
 		job.add(t, "events", 2)
 		spark.run(t, job)
-		t.Log(job.checkpointFiles(t))
 		job.add(t, "events", 2)
 		job.runEmbedded(t)
 		job.add(t, "events", 1)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"path"
+	"slices"
 	"strconv"
 
 	"github.com/google/uuid"
@@ -95,6 +96,11 @@ func readJournal(config Config) (*journal, error) {
 	if j.offsets, err = checkpoint.OpenOffsets(c.FS, c.Dir); err != nil {
 		return nil, err
 	}
+	var scans []int
+	for _, scan := range config.Flow.Scans() {
+		scans = append(scans, slices.IndexFunc(config.Sources, func(s Source) bool { return s.Input == scan.Input }))
+	}
+	checkpoint.ByScan(j.offsets, scans, len(config.Sources), config.Flow.StatefulOperators() == 0)
 	if err := j.locate(c, len(config.Sources)); err != nil {
 		return j, err
 	}

@@ -158,6 +158,12 @@ func (v *verifier) checkSources(offsets []checkpoint.LogFile) {
 	}
 	ids, err := v.numbered("sources")
 	v.passed(v.path("sources"), err)
+	// A source that the query reads twice has two lines, and one folder.
+	for i := len(latest.Sources) - 1; i > 0 && len(latest.Sources) > len(ids); i-- {
+		if slices.Contains(latest.Sources[:i], latest.Sources[i]) {
+			latest.Sources = slices.Delete(latest.Sources, i, i+1)
+		}
+	}
 	for id, offset := range latest.Sources {
 		var fields struct{ LogOffset *int64 }
 		if json.Unmarshal([]byte(offset), &fields) == nil && fields.LogOffset != nil {
