@@ -1,6 +1,7 @@
 package file
 
 import (
+	"context"
 	"fmt"
 	"path"
 
@@ -22,16 +23,18 @@ func (s *source) CheckResume(fsys vfs.FS, dir, offset string) error {
 }
 
 // CheckResume implements chunkio.ResumableSink.
-func (s *sink) CheckResume(nextBatch int64) error {
+func (s *sink) CheckResume(nextBatch int64) (description string, last int64, err error) {
 	log, err := checkpoint.OpenCompacting[sinkEntry](s.root.fs, path.Join(s.root.path, sinkLogFolder))
-	if err != nil {
-		return err
+	if err == nil {
+		err = log.Check(false)
 	}
-	if err := log.Check(false); err != nil || nextBatch <= log.LatestID() {
-		return err
+	if last = log.LatestID(); err == nil && nextBatch > last {
+		if err = log.CanAdd(nextBatch); err != nil {
+			err = fmt.Errorf("the query ran some batches without this sink, or the sink's log is damaged: %w", err)
+		}
 	}
-	if err := log.CanAdd(nextBatch); err != nil {
-		return fmt.Errorf("the query ran some batches without this sink, or the sink's log is damaged: %w", err)
-	}
-	return nil
+	return s.root.String(), last, err
 }
+
+// LastBatch implements chunkio.BatchKeeper.
+func (o *output) LastBatch(context.Context) (int64, error) { return o.log.LatestID(), nil }

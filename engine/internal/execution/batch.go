@@ -122,7 +122,12 @@ func (b *batch) getOffset(ctx context.Context) error {
 	return nil
 }
 
-func (b *batch) walCommit(context.Context) error {
+func (b *batch) walCommit(ctx context.Context) error {
+	if !b.hasRun {
+		if err := b.checkSinksBehind(ctx); err != nil {
+			return err
+		}
+	}
 	b.entry.Conf = b.entryConf()
 	return b.fix(b.batchID, b.entry)
 }

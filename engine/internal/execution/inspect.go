@@ -56,7 +56,7 @@ func inspectOnce(config Config) (uuid.UUID, error) {
 		}
 	}
 	if sink, ok := config.Sink.Connector.(chunkio.ResumableSink); ok {
-		return j.queryID, sink.CheckResume(j.nextBatch)
+		return j.queryID, inspectSink(c, j, sink)
 	}
 	return j.queryID, nil
 }

@@ -1,6 +1,10 @@
 package chunkio
 
-import "github.com/sparkline/sparkline/internal/core/vfs"
+import (
+	"context"
+
+	"github.com/sparkline/sparkline/internal/core/vfs"
+)
 
 // ResumableSource is a source that can tell, without being opened, whether it can go on from a checkpoint.
 type ResumableSource interface {
@@ -12,5 +16,12 @@ type ResumableSource interface {
 // ResumableSink is the like for a sink that keeps a log of batches.
 type ResumableSink interface {
 	// CheckResume refuses a log that is damaged, or that lacks batches before nextBatch. It writes nothing.
-	CheckResume(nextBatch int64) error
+	// It returns the sink's description, and the last batch in its log or -1.
+	CheckResume(nextBatch int64) (description string, last int64, err error)
+}
+
+// BatchKeeper is an output that skips a batch whose id it has.
+type BatchKeeper interface {
+	// LastBatch returns the newest batch that it has of this query, or -1.
+	LastBatch(ctx context.Context) (int64, error)
 }
