@@ -21,6 +21,7 @@ const (
 	appStartedMark = "Submitted application: "
 	appEndedMark   = "Successfully stopped SparkContext"
 	queryMark      = ", runId = "
+	firstMember    = `  "id"`
 )
 
 const (
@@ -43,6 +44,8 @@ type driverState struct {
 	report      []byte
 	reportStamp time.Time
 	reportLine  int
+	// margin is the width of what a collector, such as `kubectl logs --timestamps`, has put before each of the report's lines.
+	margin int
 
 	// failure waits for the end of its exception's text.
 	failure   *event
@@ -83,8 +86,11 @@ func (d *driverState) learnZone(stamp, actual time.Time) {
 func (p *parser) parseText(line []byte) {
 	d := &p.driver
 	// Other output may come between a report's lines, which are all indented but the last.
-	if d.report != nil && (bytes.HasPrefix(line, []byte("  ")) || string(line) == "}") {
-		p.extendReport(line)
+	if string(d.report) == "{" {
+		d.margin = max(0, bytes.Index(line, []byte(firstMember)))
+	}
+	if own := line[min(d.margin, len(line)):]; d.report != nil && (bytes.HasPrefix(own, []byte("  ")) || string(own) == "}") {
+		p.extendReport(own)
 		return
 	}
 	message := isMessage(line)

@@ -18,6 +18,9 @@ import (
 // keptEnded bounds the queries that stay on the page after they have ended.
 const keptEnded = 200
 
+// rememberedRuns bounds the ended runs that are known again in a second log.
+const rememberedRuns = 100_000
+
 var errVanished = errors.New("its log has no end for this run, as when the driver is killed or its machine is lost")
 
 // application is what one log has said of its job so far.
@@ -48,7 +51,8 @@ type jobs struct {
 
 	active map[uuid.UUID]*run // by run id
 	// ended holds the ids of runs, so that a second log of one counts nothing again.
-	ended map[uuid.UUID]bool
+	ended        map[uuid.UUID]bool
+	endedInOrder []uuid.UUID
 
 	mu sync.Mutex
 	// shown has each query's latest run, oldest first.
@@ -127,7 +131,7 @@ func (j *jobs) start(app *application, e event) []*run {
 		switch state := other.Snapshot(); {
 		case sameQuery && e.At.Before(state.StartedAt):
 			j.logger.Warn("a run is passed over, because a later run of its query is shown", "query", query.Label(), "runId", query.RunID)
-			j.ended[query.RunID] = true
+			j.remember(query.RunID)
 			return nil
 		case sameQuery, state.Silent && state.HeardAt.Before(e.At):
 			j.abandon(other)
@@ -167,10 +171,18 @@ func (j *jobs) abandon(r *run) { j.end(r, r.Snapshot().HeardAt, errVanished) }
 func (j *jobs) end(r *run, at time.Time, err error) {
 	r.Terminate(at, err)
 	delete(j.active, r.query.RunID)
-	j.ended[r.query.RunID] = true
+	j.remember(r.query.RunID)
 	if len(j.shown)-len(j.active) > keptEnded {
-		oldest := j.shown[slices.IndexFunc(j.shown, func(r *run) bool { return j.ended[r.query.RunID] })]
+		oldest := j.shown[slices.IndexFunc(j.shown, func(r *run) bool { return j.active[r.query.RunID] != r })]
 		j.hide(func(r *run) bool { return r == oldest })
+	}
+}
+
+func (j *jobs) remember(ended uuid.UUID) {
+	j.ended[ended], j.endedInOrder = true, append(j.endedInOrder, ended)
+	if len(j.endedInOrder) > rememberedRuns {
+		delete(j.ended, j.endedInOrder[0])
+		j.endedInOrder = j.endedInOrder[1:]
 	}
 }
 

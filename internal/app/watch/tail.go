@@ -11,6 +11,7 @@ import (
 	"io/fs"
 
 	"github.com/klauspost/compress/zstd"
+	"golang.org/x/text/encoding/unicode"
 
 	"github.com/sparkline/sparkline/internal/core/vfs"
 )
@@ -153,6 +154,10 @@ func (t *tail) readText(use func(io.Reader) error) error {
 		return use(text)
 	case string(magic[:2]) == "\x1f\x8b":
 		return readGzip(raw, use)
+	case string(magic[:2]) == "\xff\xfe", string(magic[:2]) == "\xfe\xff": // as from `>` in PowerShell
+		return use(unicode.UTF16(unicode.LittleEndian, unicode.ExpectBOM).NewDecoder().Reader(raw))
+	case string(magic[:3]) == "\uFEFF":
+		_, _ = raw.Discard(3) // They are buffered.
 	}
 	for codec, start := range map[string]string{"lz4": "LZ4B", "snappy": "\x82SNA", "lzf": "ZV\x01"} {
 		if bytes.HasPrefix(magic, []byte(start)) {
