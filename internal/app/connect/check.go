@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/sparkline/sparkline/engine/connector"
 	"github.com/sparkline/sparkline/internal/app/pipeline"
@@ -18,15 +19,22 @@ import (
 	"github.com/sparkline/sparkline/internal/core/sqlparse"
 )
 
-const providerKey = "spark.sql.streaming.stateStore.providerClass"
+const (
+	providerKey = "spark.sql.streaming.stateStore.providerClass"
+	// refreshOption is the engine's own, for a table of any format.
+	refreshOption = "refreshInterval"
+)
 
 var (
 	fileFormats = []string{"json", "csv", "text", "parquet", "orc", "avro", "xml"}
-	// embeddedOptions are those of the embedded connectors that Spark's lack.
+	// embeddedOptions are those of the embedded connectors that Spark's lack. A test fails for a new option
+	// until it is here or in testdata/shared-options.txt.
 	embeddedOptions = []string{
-		"refreshInterval", "minFileAge", service.TimeoutOption, service.BudgetOption,
+		refreshOption, "minFileAge", service.TimeoutOption, service.BudgetOption,
 		"commitToGroup", "exactlyOnce", "transactionalIdPrefix", "traceHeaders",
 	}
+	// libpqOptions are the spellings that the embedded `jdbc` takes, and that PostgreSQL's JDBC driver ignores.
+	libpqOptions = []string{"application_name", "channel_binding", "connect_timeout", "dbname", "search_path", "target_session_attrs"}
 	// sparkOptions are those of Spark's connectors that the embedded ones may lack.
 	sparkOptions = []string{
 		"maxCachedFiles", "discardCachedInputRatio", "modifiedBefore", "modifiedAfter", "ignoreCorruptFiles", "mergeSchema",
@@ -34,7 +42,7 @@ var (
 		"minPartitions", "maxRecordsPerPartition", "minOffsetsPerTrigger", "maxTriggerDelay", "groupIdPrefix",
 	}
 	embeddedSetting = regexp.MustCompile(`(?i)^(spark\.)?sparkline\.`)
-	registryOption  = regexp.MustCompile(`(?is)\b(?:from|to)_avro\s*\(.*['"]schemaRegistryUrl['"]`)
+	registryOption  = regexp.MustCompile(`(?is)\b(?:from|to)_avro\s*\(.*?['"](schemaRegistry\w+|registerSchema)['"]`)
 	firstWord       = regexp.MustCompile(`^(?:[\s(]|--[^\n]*|(?s:/\*.*?\*/))*([A-Za-z]*)`)
 )
 
@@ -59,6 +67,7 @@ func check(config Config) error {
 	for _, view := range c.file.Views {
 		c.sql(view.SQL)
 		c.watermark(view.Watermark)
+		c.observation(view.Observation)
 	}
 	folders := map[string]pipeline.Position{}
 	for _, query := range c.file.Queries {
@@ -116,11 +125,25 @@ func (c *checker) watermark(w *pipeline.Watermark) {
 	}
 }
 
-// sql refuses a command, which Spark would carry out as soon as it analyses it, and an option that it would ignore.
-func (c *checker) sql(text pipeline.Text) {
-	if registryOption.MatchString(text.Value) {
-		c.embeddedOnly(c.file.Locate(text, 1, 1), "schemaRegistryUrl")
+// functionOptions refuses an option of a function that Spark would ignore.
+func (c *checker) functionOptions(text pipeline.Text) {
+	if match := registryOption.FindStringSubmatch(text.Value); match != nil {
+		c.embeddedOnly(c.file.Locate(text, 1, 1), match[1])
 	}
+}
+
+func (c *checker) observation(o *pipeline.Observation) {
+	if o == nil {
+		return
+	}
+	for _, metric := range o.Metrics {
+		c.functionOptions(metric)
+	}
+}
+
+// sql refuses a command, which Spark would carry out as soon as it analyses it.
+func (c *checker) sql(text pipeline.Text) {
+	c.functionOptions(text)
 	if word := strings.ToUpper(firstWord.FindStringSubmatch(text.Value)[1]); !slices.Contains([]string{"SELECT", "WITH", "FROM", "VALUES", "TABLE"}, word) {
 		c.refuse(c.file.Locate(text, 1, 1), "[PARSE_SYNTAX_ERROR] `sql` must be a query. Start it with SELECT, WITH, FROM, VALUES or TABLE.")
 	}
@@ -128,6 +151,7 @@ func (c *checker) sql(text pipeline.Text) {
 
 func (c *checker) query(query pipeline.Query) {
 	c.sql(query.SQL)
+	c.observation(query.Observation)
 	if _, amongOptions := query.Sink.Options.Find(checkpointOption); !amongOptions {
 		c.location(query.CheckpointLocation)
 	}
@@ -191,9 +215,10 @@ func (c *checker) connector(format pipeline.Text, given pipeline.Options, role f
 		c.embeddedOnly(format.Position, "format: postgres")
 		return
 	}
+	lacking := c.lackingOnSpark(format.Value, given)
 	for _, option := range given {
 		c.location(option.Value)
-		if containsFold(embeddedOptions, option.Key.Value) {
+		if containsFold(lacking, option.Key.Value) {
 			c.embeddedOnly(option.Key.Position, option.Key.Value)
 		}
 	}
@@ -204,6 +229,18 @@ func (c *checker) connector(format pipeline.Text, given pipeline.Options, role f
 	}
 }
 
+// lackingOnSpark returns the options that Spark would ignore. A format or a driver that only Spark has may have its own of the same names.
+func (c *checker) lackingOnSpark(format string, given pipeline.Options) []string {
+	url, _ := given.Find("url")
+	switch {
+	case !slices.ContainsFunc(c.formats, func(f connector.Format) bool { return strings.EqualFold(f.Name, format) }):
+		return []string{refreshOption}
+	case strings.HasPrefix(url.Value.Value, "jdbc:postgresql:"):
+		return slices.Concat(embeddedOptions, libpqOptions)
+	}
+	return embeddedOptions
+}
+
 // optionNames looks for slips, since Spark ignores an option that it does not know. Values are Spark's to judge.
 func (c *checker) optionNames(given pipeline.Options, try func(connector.Config) error, schema pipeline.Text) {
 	config := connector.Config{Options: optionsWithout(given, slices.Concat(embeddedOptions, sparkOptions, []string{checkpointOption})...), Conf: map[string]string{sparkconf.TimeZoneKey: "UTC"}}
@@ -211,10 +248,13 @@ func (c *checker) optionNames(given pipeline.Options, try func(connector.Config)
 	if option, found := given.Find("path"); found {
 		config.Options[option.Key.Value] = c.file.Dir // the cluster has more file systems
 	}
+	// An unknown option that sorts last keeps the connector from going on to its files or its server.
+	const stop = string(unicode.MaxRune)
+	config.Options[stop] = ""
 	for {
 		err := try(config)
 		wrong, ok := errors.AsType[*options.Error](err)
-		if !ok {
+		if !ok || wrong.Option == stop {
 			return
 		}
 		if _, present := config.Options[wrong.Option]; !present {

@@ -6,13 +6,12 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sparkline/sparkline/engine/connector/file"
 	"github.com/sparkline/sparkline/internal/app/pipeline"
 )
 
 func checked(t *testing.T, text string) (logs string, err error) {
 	var out strings.Builder
-	err = check(Config{File: parse(t, "p.yaml", text), Formats: file.Formats(), Logger: slog.New(slog.NewTextHandler(&out, nil))})
+	err = check(Config{File: parse(t, "p.yaml", text), Formats: sharedFormats(), Logger: slog.New(slog.NewTextHandler(&out, nil))})
 	return out.String(), err
 }
 
@@ -21,25 +20,27 @@ func TestRefusalsNeedNoServer(t *testing.T) {
 	query := func(keys string) string { return "queries: [{sql: SELECT 1, " + keys + "}]" }
 	source := func(keys string) string { return "sources: {s: {format: json, schema: n INT, " + keys + "}}" + valid }
 	for text, want := range map[string]string{
-		query("sink: {format: noop}, deadLetter: {format: ‸noop}"):                                       "embedded engine has `deadLetter`",
-		query("sink: {format: ‸postgres}"):                                                               "embedded engine has `format: postgres`",
-		query("sink: {format: kafka, options: {‸exactlyonce: true}}"):                                    "embedded engine has `exactlyonce`",
-		query("sink: {format: console, options: {‸stile: json}}"):                                        "Did you mean `style`?",
-		query("sink: {format: console}, trigger: ‸{continuous: 1 second}"):                               "a continuous query makes none",
-		query("sink: {format: ‸orc}"):                                                                    "needs the option `path`",
-		query("sink: {format: csv, options: {path: /o}}, outputMode: ‸update"):                           "[STREAMING_OUTPUT_MODE.UNSUPPORTED_DATASOURCE]",
-		"queries: [‸{sql: SELECT 1, sink: {format: csv, options: {path: /o}}}]":                          "needs a checkpoint",
-		"queries: [‸{sql: SELECT 1, sink: {format: noop}, onFailure: restart}]":                          "needs a checkpoint",
-		"queries: [{sql: ‸/* SELECT */ DROP TABLE t, sink: {format: noop}}]":                             "must be a query",
-		`queries: [{sql: "‸SELECT from_avro(v, s, map('schemaRegistryUrl', u))", sink: {format: noop}}]`: "`schemaRegistryUrl`",
-		source("options: {path: /in, ‸minFileAge: 1s}"):                                                  "embedded engine has `minFileAge`",
-		source("watermark: {column: ‸t, delay: 1 second, idleTimeout: 1 second}"):                        "`idleTimeout`",
-		source("watermark: {column: ‸t, delay: 1 second, maxFutureSkew: 1 second}"):                      "`maxFutureSkew`",
-		source("options: {path: 'hdfs://nn/in', ignoreCorruptFiles: true, ‸maxFilesPerTriger: 1}"):       "Did you mean `maxFilesPerTrigger`?",
-		"tables: {t: {format: csv, refreshInterval: ‸1 minute}}" + valid:                                 "`refreshInterval`",
-		"conf: {‸spark.sparkline.stateStore.maxMemoryMB: 1}" + valid:                                     "embedded engine has `spark.sparkline.",
-		"conf: {spark.sql.streaming.stateStore.providerClass: ‸pebble}" + valid:                          "state store `pebble`",
-		"conf: {‸spark.sql.session.timezone: UTC}" + valid:                                               "Did you mean `spark.sql.session.timeZone`?",
+		query("sink: {format: noop}, deadLetter: {format: ‸noop}"):                                                              "embedded engine has `deadLetter`",
+		query("sink: {format: ‸postgres}"):                                                                                      "embedded engine has `format: postgres`",
+		query("sink: {format: kafka, options: {‸exactlyonce: true}}"):                                                           "embedded engine has `exactlyonce`",
+		query("sink: {format: console, options: {‸stile: json}}"):                                                               "Did you mean `style`?",
+		query("sink: {format: console}, trigger: ‸{continuous: 1 second}"):                                                      "a continuous query makes none",
+		query("sink: {format: ‸orc}"):                                                                                           "needs the option `path`",
+		query("sink: {format: csv, options: {path: /o}}, outputMode: ‸update"):                                                  "[STREAMING_OUTPUT_MODE.UNSUPPORTED_DATASOURCE]",
+		"queries: [‸{sql: SELECT 1, sink: {format: csv, options: {path: /o}}}]":                                                 "needs a checkpoint",
+		"queries: [‸{sql: SELECT 1, sink: {format: noop}, onFailure: restart}]":                                                 "needs a checkpoint",
+		"queries: [{sql: ‸/* SELECT */ DROP TABLE t, sink: {format: noop}}]":                                                    "must be a query",
+		`queries: [{sql: "‸SELECT from_avro(v, s, map('schemaRegistryUrl', u))", sink: {format: noop}}]`:                        "`schemaRegistryUrl`",
+		query(`observe: {name: m, metrics: ["‸max(from_avro(v, s, map('schemaRegistryUrl', u)))"]}` + ", sink: {format: noop}"): "`schemaRegistryUrl`",
+		source("options: {path: /in, ‸minFileAge: 1s}"):                                                                         "embedded engine has `minFileAge`",
+		source("watermark: {column: ‸t, delay: 1 second, idleTimeout: 1 second}"):                                               "`idleTimeout`",
+		source("watermark: {column: ‸t, delay: 1 second, maxFutureSkew: 1 second}"):                                             "`maxFutureSkew`",
+		source("options: {path: 'hdfs://nn/in', ignoreCorruptFiles: true, ‸maxFilesPerTriger: 1}"):                              "Did you mean `maxFilesPerTrigger`?",
+		"tables: {t: {format: csv, refreshInterval: ‸1 minute}}" + valid:                                                        "`refreshInterval`",
+		"tables: {t: {format: jdbc, options: {url: 'jdbc:postgresql:d', ‸search_path: s}}}" + valid:                             "embedded engine has `search_path`",
+		"conf: {‸spark.sparkline.stateStore.maxMemoryMB: 1}" + valid:                                                            "embedded engine has `spark.sparkline.",
+		"conf: {spark.sql.streaming.stateStore.providerClass: ‸pebble}" + valid:                                                 "state store `pebble`",
+		"conf: {‸spark.sql.session.timezone: UTC}" + valid:                                                                      "Did you mean `spark.sql.session.timeZone`?",
 	} {
 		_, err := checked(t, strings.Replace(text, "‸", "", 1))
 		at := pipeline.Position{Line: 1, Column: strings.Index(text, "‸") + 1}
@@ -52,7 +53,7 @@ func TestRefusalsNeedNoServer(t *testing.T) {
 func TestWhatOnlySparkHasPasses(t *testing.T) {
 	logs, err := checked(t, `conf: {spark.sql.caseSensitive: true, fs.s3a.endpoint: x}
 sources:
-  a: {format: delta, options: {path: "s3a://b/a", startingVersion: 3}}
+  a: {format: delta, options: {path: "s3a://b/a", startingVersion: 3, requestTimeout: 5}}
   b: {format: json, schema: n INT, options: {path: in, modifiedAfter: x, io.file.buffer.size: 1, zzzzzzzzzzzz: 1}}
 queries:
   - {sql: "-- why\n(select 1)", checkpointLocation: /ck, sink: {format: json, options: {path: /o, compression: lz4}}}

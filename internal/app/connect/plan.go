@@ -17,7 +17,10 @@ import (
 	"github.com/sparkline/sparkline/internal/core/sparkconf"
 )
 
-const checkpointOption = "checkpointLocation"
+const (
+	checkpointOption = "checkpointLocation"
+	hadoopPrefix     = "spark.hadoop."
+)
 
 // step is a relation, and the part of the file that it adds to the one before.
 type step struct {
@@ -69,6 +72,12 @@ func confOf(file *pipeline.File) map[string]string {
 	conf := map[string]string{
 		sparkconf.TimeZoneKey: defaults.ZoneID, sparkconf.StopActiveRunKey: "false",
 		"spark.sql.ansi.enabled": "true", "spark.sql.variable.substitute": "false",
+	}
+	// Only at a cluster's start does Spark take this prefix off. A session gives Hadoop its keys as they are.
+	for key, value := range file.Conf.Map() {
+		if bare, forHadoop := strings.CutPrefix(key, hadoopPrefix); forHadoop {
+			conf[bare] = value
+		}
 	}
 	maps.Copy(conf, file.Conf.Map())
 	return conf

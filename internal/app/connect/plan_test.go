@@ -146,3 +146,11 @@ func TestSourcesComeInThePlansOrder(t *testing.T) {
 		t.Errorf("got %v", got)
 	}
 }
+
+func TestHadoopGetsItsSettings(t *testing.T) {
+	conf := confOf(parse(t, "p.yaml", `conf: {spark.hadoop.fs.s3a.endpoint: a, spark.hadoop.fs.s3a.access.key: b, fs.s3a.access.key: c}
+queries: [{sql: SELECT 1, sink: {format: noop}}]`))
+	if conf["fs.s3a.endpoint"] != "a" || conf["fs.s3a.access.key"] != "c" {
+		t.Errorf("got %v", conf)
+	}
+}

@@ -238,6 +238,10 @@ func (r *Run) report(ctx context.Context, p *reporter.StreamingQueryProgress) er
 		following++
 		r.reported.Add(1)
 	}
+	p.Sink.Description = r.cluster.redact(p.Sink.Description)
+	for i := range p.Sources {
+		p.Sources[i].Description = r.cluster.redact(p.Sources[i].Description)
+	}
 	r.mirror.Progress(p)
 	r.entry.NextBatch = &following
 	r.lease.edit(func(book *register) { book.put(r.entry) })

@@ -18,6 +18,8 @@ type Error struct {
 	Option  string // as the user wrote it
 	Unknown bool   // nothing takes the option
 	Err     error  // names the option
+	// Known lists, if the option is unknown, those that were asked for.
+	Known []string
 }
 
 func (e *Error) Error() string { return e.Err.Error() }
@@ -173,11 +175,12 @@ func (s *Set) Check(owner string) error {
 			continue
 		}
 		name := s.entries[key].name
-		hint := sqlerr.Suggest(name, slices.Sorted(maps.Values(s.asked)))
+		known := slices.Sorted(maps.Values(s.asked))
+		hint := sqlerr.Suggest(name, known)
 		if hint == "" {
 			hint = " Remove it."
 		}
-		return &Error{Option: name, Unknown: true, Err: fmt.Errorf("%s has no option `%s`.%s", owner, name, hint)}
+		return &Error{Option: name, Unknown: true, Known: known, Err: fmt.Errorf("%s has no option `%s`.%s", owner, name, hint)}
 	}
 	return s.err
 }
