@@ -6,13 +6,13 @@ import (
 	"maps"
 	"math"
 	"path"
-	"runtime/debug"
 	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/sparkline/sparkline/internal/core/checkpoint"
+	"github.com/sparkline/sparkline/internal/core/service"
 	"github.com/sparkline/sparkline/internal/core/vector"
 )
 
@@ -43,16 +43,6 @@ func (b *batch) describe(err error) error {
 	return nil
 }
 
-// contained turns a panic into an error, for a goroutine that the query's own guard does not cover.
-func contained(body func() error) (err error) {
-	defer func() {
-		if value := recover(); value != nil {
-			err = fmt.Errorf("panic: %v\n%s", value, debug.Stack())
-		}
-	}()
-	return body()
-}
-
 // inParallel runs body on each item until one fails, and returns the first error when all have ended.
 func inParallel[T any](items []T, body func(T) error) error {
 	switch len(items) {
@@ -68,7 +58,7 @@ func inParallel[T any](items []T, body func(T) error) error {
 			if failed.Err() != nil {
 				return nil
 			}
-			return contained(func() error { return body(item) })
+			return service.Contained(func() error { return body(item) })
 		})
 	}
 	return group.Wait()
@@ -102,7 +92,7 @@ func (b *batch) commit() error {
 	}
 	addition := b.addition(b.batchID, entries)
 	if !b.inStore {
-		addition.Before = func() error { return contained(func() error { return b.show(targets) }) }
+		addition.Before = func() error { return service.Contained(func() error { return b.show(targets) }) }
 	} else if err := b.upload(targets, entries); err != nil {
 		return err
 	}

@@ -211,7 +211,7 @@ func (c *cluster) eachLeader(ctx context.Context, partitions []partition, ask fu
 	var asking sync.WaitGroup
 	for leader, led := range routes {
 		one := func() {
-			if fault := ask(c.client.Broker(int(leader)), led); fault != nil {
+			if fault := service.Contained(func() error { return ask(c.client.Broker(int(leader)), led) }); fault != nil {
 				c.forget(led...)
 				mu.Lock()
 				defer mu.Unlock()

@@ -12,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/sparkline/sparkline/engine/connector/kafka/internal/records"
+	"github.com/sparkline/sparkline/internal/core/service"
 )
 
 // endless is where a follower's range ends.
@@ -51,18 +52,23 @@ func (f *fetcher) fetch(ctx context.Context, broker *kgo.Broker, r request) []pa
 	for i, p := range r.partitions {
 		pages[i], at[p] = page{partition: p, from: r.from[p], next: r.from[p], err: errNoAnswer}, i
 	}
-	response, err := f.send(ctx, broker, r)
-	if err != nil {
-		for i := range pages {
-			pages[i].err = err
+	err := service.Contained(func() error {
+		response, err := f.send(ctx, broker, r)
+		if err != nil {
+			return err
 		}
-		return pages
-	}
-	for _, topic := range response.Topics {
-		for _, answer := range topic.Partitions {
-			if i, asked := at[partition{topic.Topic, answer.Partition}]; asked {
-				pages[i].fill(answer, f.isolation)
+		for _, topic := range response.Topics {
+			for _, answer := range topic.Partitions {
+				if i, asked := at[partition{topic.Topic, answer.Partition}]; asked {
+					pages[i].fill(answer, f.isolation)
+				}
 			}
+		}
+		return nil
+	})
+	if err != nil {
+		for i, p := range r.partitions {
+			pages[i] = page{partition: p, from: r.from[p], next: r.from[p], err: err}
 		}
 	}
 	return pages

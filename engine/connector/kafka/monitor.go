@@ -14,6 +14,7 @@ import (
 	"github.com/sparkline/sparkline/engine/connector"
 	"github.com/sparkline/sparkline/engine/connector/kafka/internal/records"
 	"github.com/sparkline/sparkline/internal/core/numfmt"
+	"github.com/sparkline/sparkline/internal/core/service"
 )
 
 const (
@@ -58,12 +59,16 @@ func startMonitor(ctx context.Context, s *source, logger *slog.Logger) (*monitor
 	ctx, m.cancel = context.WithCancel(context.WithoutCancel(ctx))
 	if s.mirrorGroup != "" {
 		m.mirror = newMirror(c, s.mirrorGroup, logger)
-		m.running.Go(func() { m.mirror.run(ctx) })
+		m.running.Go(func() {
+			if err := service.Contained(func() error { m.mirror.run(ctx); return nil }); err != nil {
+				logger.Error("the consumer group gets no more offsets", "error", err)
+			}
+		})
 	}
 	m.running.Go(func() {
 		for pause(ctx, refreshEvery) == nil {
 			// The query's own calls report the faults that matter; here the last figures stay.
-			if err := m.refresh(ctx); err != nil && ctx.Err() == nil {
+			if err := service.Contained(func() error { return m.refresh(ctx) }); err != nil && ctx.Err() == nil {
 				logger.Debug("the lag of the Kafka source was not refreshed", "error", err)
 			}
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/sparkline/sparkline/engine/connector/kafka/internal/records"
+	"github.com/sparkline/sparkline/internal/core/service"
 )
 
 const (
@@ -235,7 +236,7 @@ func (p *producer) load(loading map[int32]*shipment, q *queue) {
 func (p *producer) ship(broker int32, s *shipment) {
 	p.requests[broker]++
 	p.senders.Go(func() {
-		err := p.deliver(p.ctx, s.batches)
+		err := service.Contained(func() error { return p.deliver(p.ctx, s.batches) })
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		p.requests[broker]--

@@ -139,6 +139,8 @@ type output struct {
 	ctx     context.Context // of the run, for what outlives a call
 	cluster *cluster
 	parts   []*encoder
+	// owner stands for this sink in its transactional id.
+	owner string
 	// producer is nil until the first batch, and after one that failed.
 	producer *producer
 }
@@ -148,7 +150,10 @@ func (s *sink) Open(ctx context.Context, run connector.SinkRun) (connector.Outpu
 	if err != nil {
 		return nil, err
 	}
-	o := &output{sink: s, run: run, logger: builtin.Logger(run.Logger), ctx: context.WithoutCancel(ctx), parts: make([]*encoder, max(run.Parts, 1))}
+	o := &output{
+		sink: s, run: run, owner: run.QueryID, logger: builtin.Logger(run.Logger),
+		ctx: context.WithoutCancel(ctx), parts: make([]*encoder, max(run.Parts, 1)),
+	}
 	if o.cluster, err = s.client.connect(kgo.RequiredAcks(s.acks), kgo.DisableIdempotentWrite()); err != nil {
 		return nil, err
 	}
@@ -166,9 +171,13 @@ func (o *output) Description() string {
 	return "KafkaSink[" + o.topic + "]"
 }
 
+// AllowGaps gives dead letters a transactional id of their own, since they may go to the query's own topic.
+// Under one id the two sinks would fence each other, and take each other's batches for their own.
+func (o *output) AllowGaps() { o.owner += ":deadLetter" }
+
 // transactionalID has the topic, since what one topic has says nothing of another.
 func (o *output) transactionalID() string {
-	return strings.TrimSuffix(o.idPrefix+"-"+o.run.QueryID+"-"+o.topic, "-")
+	return strings.TrimSuffix(o.idPrefix+"-"+o.owner+"-"+o.topic, "-")
 }
 
 func (o *output) Begin(ctx context.Context, batchID int64) (connector.Batch, error) {

@@ -110,6 +110,16 @@ func TestBatchesShrinkToTheTopicsLimit(t *testing.T) {
 	ct.Refused(t, w.write(1, data.Row{strings.Repeat("x", 2000)}), "max.message.bytes")
 }
 
+type panickingCompressor struct{ kgo.Compressor }
+
+func TestAPanicWhileSendingFailsOnlyTheBatch(t *testing.T) {
+	t.Parallel()
+	w := newFake(t, kfake.SeedTopics(1, "a")).sink("value STRING", "topic=a")
+	ct.Must(t, w.write(0, data.Row{"0"}))
+	w.Output.(*output).producer.compressor = panickingCompressor{}
+	ct.Refused(t, w.write(1, data.Row{"1"}), "panic")
+}
+
 // breaking is a listener whose connections break in place of writing, once, when lose is set.
 type breaking struct {
 	net.Listener

@@ -191,7 +191,7 @@ func (s *store) RemoveAll(name string) error {
 	var group errgroup.Group
 	group.SetLimit(parallelDeletes)
 	for _, key := range keys {
-		group.Go(func() error { return s.remove(key) })
+		group.Go(func() error { return service.Contained(func() error { return s.remove(key) }) })
 	}
 	err = group.Wait()
 	slices.Reverse(markers) // a true folder can go only once it is empty
