@@ -71,6 +71,17 @@ func TestContinuousRowsDoNotWaitForTheEpoch(t *testing.T) {
 	ct.Equal(t, strings.Join(valuesOf(f.consume("out")), ", "), "batch, after faults, at once, batch again, new partition")
 }
 
+func TestAGracefulStopDoesNotWaitForABrokerThatIsDown(t *testing.T) {
+	t.Parallel()
+	f := newFake(t, kfake.SeedTopics(1, "in", "out"))
+	query := f.copyQuery(engine.ProcessingTime(0))
+	ct.Must(t, query.ProcessAllAvailable(t.Context()))
+	f.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.ListOffsets}, Err: kerr.KafkaStorageError, Count: -1})
+	eventually(t, "the query retries", func() bool { return strings.Contains(f.log(), "tried again") })
+	ct.Must(t, query.StopAfterBatch(t.Context()))
+	ct.Must(t, query.Exception())
+}
+
 func TestContinuousQueryMeetsDataLoss(t *testing.T) {
 	t.Parallel()
 	f := newFake(t, kfake.SeedTopics(1, "in", "out"))

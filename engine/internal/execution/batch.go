@@ -44,7 +44,7 @@ func (m *microBatch) newBatch() *batch {
 func (b *batch) run(ctx context.Context) error {
 	if b.replay != nil {
 		b.entry = *b.replay
-	} else if err := b.phase(ctx, reporter.GetOffset, b.getOffset); err != nil {
+	} else if err := b.beforeBatch(func() error { return b.phase(ctx, reporter.GetOffset, b.getOffset) }); err != nil {
 		return err
 	}
 	for i, end := range b.entry.Sources {

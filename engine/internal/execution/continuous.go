@@ -55,7 +55,10 @@ func (c *continuous) run(ctx context.Context) (err error) {
 	if !ok {
 		return &SourceError{c.source.name, errors.New("its stream cannot be followed")}
 	}
-	if c.follower, err = followed.Follow(ctx, c.committed.Sources[0], c.Flow.Scans()[0].Columns); err != nil {
+	if err := c.beforeBatch(func() (err error) {
+		c.follower, err = followed.Follow(ctx, c.committed.Sources[0], c.Flow.Scans()[0].Columns)
+		return err
+	}); err != nil {
 		return &SourceError{c.source.name, err}
 	}
 	defer func() {

@@ -54,7 +54,7 @@ func newMicroBatch(e *Execution, reported func(reporter.Report)) *microBatch {
 }
 
 func (m *microBatch) run(ctx context.Context) error {
-	if err := m.prepareStreams(ctx); err != nil {
+	if err := m.beforeBatch(func() error { return m.prepareStreams(ctx) }); err != nil {
 		return err
 	}
 	starts := schedule{interval: m.Trigger.Interval}
