@@ -3,7 +3,7 @@ package main
 import (
 	"fmt"
 
-	"github.com/sparkline/sparkline/reporter/catalog"
+	"github.com/sparkline/sparkline/internal/catalog"
 )
 
 const (

@@ -11,7 +11,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/sparkline/sparkline/reporter/catalog"
+	"github.com/sparkline/sparkline/internal/catalog"
 )
 
 func read(t *testing.T, path string) []byte {

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/sparkline/sparkline/reporter/catalog"
+	"github.com/sparkline/sparkline/internal/catalog"
 )
 
 //go:embed reference.md.in

@@ -13,7 +13,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/sparkline/sparkline/reporter/catalog"
+	"github.com/sparkline/sparkline/internal/catalog"
 )
 
 // words is a command, written as a list or as one string.

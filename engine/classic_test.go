@@ -32,7 +32,7 @@ func (s *slowPhases) PhaseStarted(_ *reporter.Query, run reporter.PhaseRun) {
 func TestClassicExample(t *testing.T) {
 	ctx, clock := t.Context(), engine.NewManualClock(second(1_700_000_000))
 	registry, spans := prometheus.NewRegistry(), tracetest.NewSpanRecorder()
-	metrics, err := prom.New(registry, prom.Options{})
+	metrics, err := prom.NewObserver(registry, prom.Options{})
 	must(t, err)
 	tracing := otel.NewObserver(sdktrace.NewTracerProvider(sdktrace.WithSpanProcessor(spans)))
 	session := newSession(t, engine.WithClock(clock), engine.WithObservers(metrics, tracing, &slowPhases{clock: clock}))

@@ -22,23 +22,19 @@ func (w DataStreamWriter) checkContinuous(flow *dataflow.Flow) error {
 	}
 	leaf := flow.Scans()[0].Input
 	in := w.frame.inputs[leaf]
-	source, follows := in.source.(chunkio.ContinuousSource)
-	if !follows {
+	if _, follows := in.source.(chunkio.ContinuousSource); !follows {
 		name := "`" + leaf.Name + "`"
 		if in.format != "" && in.format != leaf.Name {
 			name += ", of the format " + in.format
 		}
 		return optionError(triggerOption, "", "Continuous processing does not support the source %s: it reads rate, memory and kafka. Use a processingTime trigger.", name)
 	}
-	if err := source.CheckContinuous(); err != nil {
-		return &execution.SourceError{Name: leaf.Name, Err: err}
-	}
 	return nil
 }
 
 func checkContinuousSink(sink execution.Sink) error {
-	if continuous, ok := sink.Connector.(chunkio.ContinuousSink); ok {
-		return continuous.CheckContinuous()
+	if !sink.Query.Continuous || sink.Traits.Continuous {
+		return nil
 	}
 	return optionError(triggerOption, "", "Continuous processing does not support the sink `%s`: it writes to kafka, console, memory, foreach and noop. Use a processingTime trigger.", sink.Name)
 }

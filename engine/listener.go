@@ -15,6 +15,8 @@ import (
 // of other runs. The rest come from a queue that each listener has to itself: one that is slow
 // delays nothing else, and misses progress and idle events while 10,000 are waiting. A panic is
 // logged and harms nothing. A listener may start and stop queries.
+//
+// The interface never gains a method; a further event would get an optional interface.
 type StreamingQueryListener interface {
 	OnQueryStarted(QueryStartedEvent)
 	OnQueryProgress(QueryProgressEvent)

@@ -112,13 +112,8 @@ func (w DataStreamWriter) resolveSink(schema data.Schema) (sink execution.Sink, 
 		name := slices.Min(slices.Collect(maps.Keys(options)))
 		return sink, optionError(name, "", "Unknown option `%s`: with a ready-made sink or a callback, the only option is `%s`.", name, checkpointOption)
 	}
-	if sink.Query.Continuous {
-		if err := checkContinuousSink(sink); err != nil {
-			return sink, err
-		}
-	}
 	sink.Traits, err = sink.Connector.Check(sink.Query)
-	return sink, err
+	return sink, cmp.Or(checkContinuousSink(sink), err)
 }
 
 func (w DataStreamWriter) resolveCheckpoint(sink execution.Sink) (c execution.Checkpoint, err error) {

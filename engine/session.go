@@ -37,42 +37,50 @@ type Session struct {
 	functions *builtin.Registry
 }
 
-// Option sets up a Session.
-type Option func(*Session)
+// Option sets up a Session. The zero value does nothing.
+type Option struct{ apply func(*Session) }
 
 // WithConf sets Spark's settings, such as spark.sql.session.timeZone. A wrong value is refused,
 // and so is a key that would change results and that the engine does not honour; see
 // [Session.Err]. Any other spark.* key is accepted and logged.
-func WithConf(conf map[string]string) Option { return func(s *Session) { maps.Copy(s.conf, conf) } }
+func WithConf(conf map[string]string) Option {
+	return Option{func(s *Session) { maps.Copy(s.conf, conf) }}
+}
 
 // WithObservers adds observers of all the session's queries, such as the exporters.
 func WithObservers(observers ...reporter.Observer) Option {
-	return func(s *Session) { s.observers = append(s.observers, observers...) }
+	return Option{func(s *Session) { s.observers = append(s.observers, observers...) }}
 }
 
 // WithLogger replaces slog.Default().
-func WithLogger(logger *slog.Logger) Option { return func(s *Session) { s.logger = logger } }
+func WithLogger(logger *slog.Logger) Option {
+	return Option{func(s *Session) { s.logger = logger }}
+}
 
 // WithClock replaces the system's clock, for example with a [ManualClock].
-func WithClock(clock Clock) Option { return func(s *Session) { s.clock = clock } }
+func WithClock(clock Clock) Option {
+	return Option{func(s *Session) { s.clock = clock }}
+}
 
 // WithFormats registers formats for readers and writers. A later one replaces an earlier one of the same name.
 func WithFormats(formats ...connector.Format) Option {
-	return func(s *Session) {
+	return Option{func(s *Session) {
 		for _, format := range formats {
 			s.formats[strings.ToLower(format.Name)] = format
 		}
-	}
+	}}
 }
 
 // WithWorkers sets how many goroutines share a batch's work. Below 1, as by default, it is
 // GOMAXPROCS. Neither results nor checkpoints depend on it.
-func WithWorkers(workers int) Option { return func(s *Session) { s.workers = workers } }
+func WithWorkers(workers int) Option {
+	return Option{func(s *Session) { s.workers = workers }}
+}
 
 // WithRedactor sets a function that removes secrets from the text of errors and plans before
 // callers, observers or listeners see them. It is called from many goroutines.
 func WithRedactor(redact func(text string) string) Option {
-	return func(s *Session) { s.redact = redact }
+	return Option{func(s *Session) { s.redact = redact }}
 }
 
 // NewSession returns a session. It starts no goroutine and touches no file.
@@ -84,7 +92,9 @@ func NewSession(options ...Option) *Session {
 		functions: builtin.Default(),
 	}
 	for _, option := range options {
-		option(s)
+		if option.apply != nil {
+			option.apply(s)
+		}
 	}
 	if s.logger == nil {
 		s.logger = slog.Default()

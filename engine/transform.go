@@ -18,12 +18,16 @@ type TimeMode uint8
 // Spark's time modes.
 const (
 	// TimeModeNone allows no timers.
-	TimeModeNone = TimeMode(stateful.NoTime)
+	TimeModeNone TimeMode = iota
 	// TimeModeProcessing fires a timer in the first batch whose time has reached it.
-	TimeModeProcessing = TimeMode(stateful.ProcessingTime)
+	TimeModeProcessing
 	// TimeModeEvent fires a timer when the watermark reaches it, and drops late rows.
-	TimeModeEvent = TimeMode(stateful.EventTime)
+	TimeModeEvent
 )
+
+var timeModes = map[TimeMode]stateful.TimeMode{
+	TimeModeNone: stateful.NoTime, TimeModeProcessing: stateful.ProcessingTime, TimeModeEvent: stateful.EventTime,
+}
 
 // Processor is the logic of [GroupedData.TransformWithState]. Its functions are called for
 // several keys at once, but never twice at once for one key. After a crash they are called
@@ -52,7 +56,7 @@ func (g *GroupedData) TransformWithState(p Processor) *DataFrame {
 		err = sqlerr.New("", "The processor's OnTimer and TimeMode do not agree. Set both, or neither.")
 	}
 	processor := &stateful.Processor{
-		Output: output, EventTimeColumn: p.EventTimeColumn, TimeMode: stateful.TimeMode(p.TimeMode),
+		Output: output, EventTimeColumn: p.EventTimeColumn, TimeMode: timeModes[p.TimeMode],
 		Rows: func(key stateful.Key, rows []data.Row) error {
 			group := &Group{key: key, mode: p.TimeMode}
 			return group.end(p.OnRows(group, rows))

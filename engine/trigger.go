@@ -29,8 +29,8 @@ func Once() Trigger { return Trigger{execution.Trigger{Kind: execution.Once}} }
 
 // Continuous passes rows on as they arrive, and commits their offsets in an epoch of each interval.
 // After a failure or a crash rows may come again. It runs a stateless query from one rate, memory or
-// Kafka source to Kafka, the console, memory, Foreach or noop; Start refuses any other.
-// A checkpoint can change between this trigger and the others.
+// Kafka source to Kafka, the console, memory, Foreach, noop or a sink whose traits allow it; Start
+// refuses any other. A checkpoint can change between this trigger and the others.
 func Continuous(interval time.Duration) Trigger {
 	return Trigger{execution.Trigger{Kind: execution.Continuous, Interval: interval}}
 }

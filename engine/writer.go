@@ -135,6 +135,7 @@ func (w DataStreamWriter) ForeachBatch(handle func(ctx context.Context, batchID 
 
 // Validate makes Start's checks of the query, its sink and its checkpoint, and returns an
 // [*AnalysisError] if one fails. It opens no connector, takes no lock and writes nothing.
+// It waits for an object store within that store's time-out and retry budget.
 func (w DataStreamWriter) Validate() (err error) {
 	defer w.frame.session.refuse(&err)
 	config, err := w.prepare()

@@ -31,10 +31,11 @@ func (f *fanout) each(call func(Observer)) {
 	}
 }
 
-func (f *fanout) eachSampler(call func(Sampler)) {
+// eachOf calls the observers that implement an optional interface.
+func eachOf[T Observer](f *fanout, call func(T)) {
 	f.each(func(o Observer) {
-		if sampler, ok := o.(Sampler); ok {
-			call(sampler)
+		if able, ok := o.(T); ok {
+			call(able)
 		}
 	})
 }

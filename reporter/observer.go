@@ -11,7 +11,10 @@ import (
 // order, one at a time, with the same *Query; those for different runs may be
 // concurrent. An observer must not change what it is given. A panic is logged
 // and harms neither the query nor other observers. Embed [NopObserver] to
-// handle only some events and to keep compiling when one is added.
+// handle only some events.
+//
+// The interface never gains a method. Further events have optional interfaces
+// of their own: [Tracer], [Sampler] and [RetryObserver].
 type Observer interface {
 	// QueryStarted comes first.
 	QueryStarted(q *Query, at time.Time)

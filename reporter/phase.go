@@ -2,8 +2,6 @@ package reporter
 
 import (
 	"time"
-
-	"github.com/sparkline/sparkline/reporter/catalog"
 )
 
 // Phase names a timed part of a trigger. It is the key in durationMs, the
@@ -13,14 +11,14 @@ type Phase string
 // TriggerExecution spans a whole trigger. The others are its children, in the
 // order in which a micro-batch runs them; RunContinuous is a continuous epoch.
 const (
-	TriggerExecution Phase = catalog.SpanTriggerExecution
-	GetOffset        Phase = catalog.SpanGetOffset
-	WALCommit        Phase = catalog.SpanWALCommit
-	GetBatch         Phase = catalog.SpanGetBatch
-	QueryPlanning    Phase = catalog.SpanQueryPlanning
-	AddBatch         Phase = catalog.SpanAddBatch
-	CommitOffsets    Phase = catalog.SpanCommitOffsets
-	RunContinuous    Phase = catalog.SpanRunContinuous
+	TriggerExecution Phase = "triggerExecution"
+	GetOffset        Phase = "getOffset"
+	WALCommit        Phase = "walCommit"
+	GetBatch         Phase = "getBatch"
+	QueryPlanning    Phase = "queryPlanning"
+	AddBatch         Phase = "addBatch"
+	CommitOffsets    Phase = "commitOffsets"
+	RunContinuous    Phase = "runContinuous"
 )
 
 // latestOffsetKey is current Spark's name for GetOffset. durationMs has both.

@@ -13,11 +13,10 @@ import (
 	"time"
 )
 
-// Spark's defaults for the two settings of Config.
-const (
-	DefaultNumRecentProgressUpdates    = 100
-	DefaultNoDataProgressEventInterval = 10 * time.Second
-)
+// DefaultNumRecentProgressUpdates is Spark's bound on the progress buffer.
+const DefaultNumRecentProgressUpdates = 100
+
+const defaultIdleInterval = 10 * time.Second
 
 // Config sets up a ProgressReporter.
 type Config struct {
@@ -30,7 +29,7 @@ type Config struct {
 	// holds one report fewer, though always the last. Below 1 it is the default.
 	NumRecentProgressUpdates int
 	// NoDataProgressEventInterval is the least time from any report to an idle
-	// one. If it is absent it is the default; 0 reports every idle trigger.
+	// one. If it is absent it is 10 seconds; 0 reports every idle trigger.
 	NoDataProgressEventInterval Optional[time.Duration]
 	// Refresh is called before each snapshot, from any goroutine, and may call SetLag. It may be nil.
 	Refresh func()
@@ -105,7 +104,7 @@ func New(config Config) *ProgressReporter {
 		now:          config.Now,
 		refresh:      config.Refresh,
 		retention:    config.NumRecentProgressUpdates,
-		idleInterval: DefaultNoDataProgressEventInterval,
+		idleInterval: defaultIdleInterval,
 		status:       Status{Message: StatusInitializing},
 		out: fanout{
 			query:     &config.Query,
@@ -136,7 +135,7 @@ func (r *ProgressReporter) Start() time.Time {
 	early := r.earlyRetries
 	r.earlyRetries = nil
 	r.mu.Unlock()
-	r.out.eachSampler(func(s Sampler) { s.Sample(r.query, r.Snapshot) })
+	eachOf(&r.out, func(s Sampler) { s.Sample(r.query, r.Snapshot) })
 	for _, service := range early {
 		r.Retried(service)
 	}

@@ -35,6 +35,11 @@ type Sampler interface {
 	Observer
 	// Sample comes after QueryStarted. Any goroutine may call snapshot, outside the observer's own methods.
 	Sample(q *Query, snapshot func() Snapshot)
+}
+
+// RetryObserver is an Observer that hears of the faults that a query rides out.
+type RetryObserver interface {
+	Observer
 	// Retried says that a call to a service failed and will be tried again. It may come from any goroutine.
 	Retried(q *Query, service string)
 }
@@ -94,7 +99,7 @@ func (r *ProgressReporter) Retried(service string) {
 	}
 	r.mu.Unlock()
 	if started {
-		r.out.eachSampler(func(s Sampler) { s.Retried(r.query, service) })
+		eachOf(&r.out, func(o RetryObserver) { o.Retried(r.query, service) })
 	}
 }
 

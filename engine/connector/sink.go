@@ -45,6 +45,9 @@ type SinkTraits struct {
 	CannotRecover bool
 	// Parallel allows concurrent writes to different parts. Otherwise all rows go to part 0, in a repeatable order.
 	Parallel bool
+	// Continuous allows the continuous trigger, under which the sink passes rows on as they are written,
+	// without waiting for Commit. It is read even if Check returns an error.
+	Continuous bool
 }
 
 // SinkRun is what a sink learns of the run that opens it.

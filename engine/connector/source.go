@@ -1,5 +1,8 @@
 // Package connector declares what a source and a sink are. The packages below it
 // hold the built-in ones, and a program links only those that it registers.
+//
+// These interfaces never gain a method. A further ability is an optional interface, as [LaggingStream] is,
+// or a field whose zero value keeps today's behaviour, so write struct literals with their fields' names.
 package connector
 
 import (

@@ -22,7 +22,7 @@ func main() {
 
 func run(ctx context.Context) error {
 	registry := prometheus.NewRegistry() // a service would serve it with promhttp.HandlerFor
-	metrics, err := prom.New(registry, prom.Options{})
+	metrics, err := prom.NewObserver(registry, prom.Options{})
 	if err != nil {
 		return err
 	}

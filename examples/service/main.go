@@ -43,7 +43,7 @@ func run(address string) (err error) {
 	defer func() { err = errors.Join(err, provider.Shutdown(ctx)) }()
 	registry := prometheus.NewRegistry()
 
-	metrics, err := prom.New(registry, prom.Options{})
+	metrics, err := prom.NewObserver(registry, prom.Options{})
 	if err != nil {
 		return err
 	}

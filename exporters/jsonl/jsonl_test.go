@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sparkline/sparkline/exporters/internal/scripted"
+	"github.com/sparkline/sparkline/internal/scripted"
 	"github.com/sparkline/sparkline/reporter"
 )
 

@@ -5,8 +5,8 @@ import (
 
 	"go.opentelemetry.io/otel/attribute"
 
+	"github.com/sparkline/sparkline/internal/catalog"
 	"github.com/sparkline/sparkline/reporter"
-	"github.com/sparkline/sparkline/reporter/catalog"
 )
 
 func rootAttributes(t *reporter.Trigger) []attribute.KeyValue {

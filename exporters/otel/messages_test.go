@@ -13,9 +13,9 @@ import (
 	"go.opentelemetry.io/otel/trace"
 	"go.opentelemetry.io/otel/trace/noop"
 
-	"github.com/sparkline/sparkline/exporters/internal/scripted"
+	"github.com/sparkline/sparkline/internal/catalog"
+	"github.com/sparkline/sparkline/internal/scripted"
 	"github.com/sparkline/sparkline/reporter"
-	"github.com/sparkline/sparkline/reporter/catalog"
 )
 
 // inAddBatch runs a batch that calls body in its addBatch.

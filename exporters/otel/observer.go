@@ -1,5 +1,5 @@
-// Package otel makes an OpenTelemetry trace of each batch, and sets up the
-// export of traces and metrics from the standard OTEL_* variables.
+// Package otel makes an OpenTelemetry trace of each batch. It links only OpenTelemetry's API:
+// the program brings the SDK and its exporters.
 package otel
 
 import (
@@ -12,8 +12,8 @@ import (
 	"go.opentelemetry.io/otel/codes"
 	"go.opentelemetry.io/otel/trace"
 
+	"github.com/sparkline/sparkline/internal/catalog"
 	"github.com/sparkline/sparkline/reporter"
-	"github.com/sparkline/sparkline/reporter/catalog"
 )
 
 const (

@@ -16,10 +16,10 @@ import (
 	"go.opentelemetry.io/otel/sdk/trace/tracetest"
 	"go.opentelemetry.io/otel/trace"
 
-	"github.com/sparkline/sparkline/exporters/internal/scripted"
 	"github.com/sparkline/sparkline/exporters/prom"
+	"github.com/sparkline/sparkline/internal/catalog"
+	"github.com/sparkline/sparkline/internal/scripted"
 	"github.com/sparkline/sparkline/reporter"
-	"github.com/sparkline/sparkline/reporter/catalog"
 )
 
 func recording(options ...sdktrace.TracerProviderOption) (*tracetest.SpanRecorder, reporter.Tracer) {
@@ -29,7 +29,7 @@ func recording(options ...sdktrace.TracerProviderOption) (*tracetest.SpanRecorde
 
 func metricsObserver(t testing.TB) (*prometheus.Registry, reporter.Observer) {
 	registry := prometheus.NewRegistry()
-	observer, err := prom.New(registry, prom.Options{})
+	observer, err := prom.NewObserver(registry, prom.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}

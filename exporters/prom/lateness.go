@@ -6,8 +6,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	dto "github.com/prometheus/client_model/go"
 
+	"github.com/sparkline/sparkline/internal/catalog"
 	"github.com/sparkline/sparkline/reporter"
-	"github.com/sparkline/sparkline/reporter/catalog"
 )
 
 // latenessHistogram shows counts that the engine has already bucketed as a

@@ -1,8 +1,8 @@
 package prom
 
 import (
+	"github.com/sparkline/sparkline/internal/catalog"
 	"github.com/sparkline/sparkline/reporter"
-	"github.com/sparkline/sparkline/reporter/catalog"
 )
 
 // recordLedger counts where a batch's rows went, and what the guards on its watermarks did.

@@ -13,8 +13,8 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/sparkline/sparkline/internal/catalog"
 	"github.com/sparkline/sparkline/reporter"
-	"github.com/sparkline/sparkline/reporter/catalog"
 )
 
 const (
@@ -34,11 +34,11 @@ type Options struct {
 	Now func() time.Time
 }
 
-// New registers the catalogue's metrics and returns the observer that feeds
+// NewObserver registers the catalogue's metrics and returns the observer that feeds
 // them. One observer serves any number of queries and sessions; runs with the
 // same name and App share their series. Exemplars and native histograms reach
 // Prometheus only through a handler that offers OpenMetrics or protobuf.
-func New(registerer prometheus.Registerer, options Options) (reporter.Observer, error) {
+func NewObserver(registerer prometheus.Registerer, options Options) (reporter.Observer, error) {
 	if options.Expiry < 0 || options.MaxPartitions < 0 {
 		return nil, fmt.Errorf("prom: Expiry (%v) and MaxPartitions (%d) must not be negative", options.Expiry, options.MaxPartitions)
 	}

@@ -14,9 +14,9 @@ import (
 	"github.com/prometheus/client_golang/prometheus/testutil/promlint"
 	dto "github.com/prometheus/client_model/go"
 
-	"github.com/sparkline/sparkline/exporters/internal/scripted"
+	"github.com/sparkline/sparkline/internal/catalog"
+	"github.com/sparkline/sparkline/internal/scripted"
 	"github.com/sparkline/sparkline/reporter"
-	"github.com/sparkline/sparkline/reporter/catalog"
 )
 
 var (
@@ -26,7 +26,7 @@ var (
 
 func setUp(t testing.TB, options Options) (*prometheus.Registry, reporter.Observer) {
 	registry := prometheus.NewPedanticRegistry()
-	observer, err := New(registry, options)
+	observer, err := NewObserver(registry, options)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -251,10 +251,10 @@ func TestBadLabelsAndFiguresLoseNothing(t *testing.T) {
 
 func TestNewRefusesBadUse(t *testing.T) {
 	registry, _ := setUp(t, Options{})
-	if _, err := New(registry, Options{}); err == nil {
+	if _, err := NewObserver(registry, Options{}); err == nil {
 		t.Error("registering twice worked")
 	}
-	if _, err := New(prometheus.NewRegistry(), Options{MaxPartitions: -1}); err == nil {
+	if _, err := NewObserver(prometheus.NewRegistry(), Options{MaxPartitions: -1}); err == nil {
 		t.Error("a negative cap was accepted")
 	}
 }

@@ -7,8 +7,8 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/sparkline/sparkline/internal/catalog"
 	"github.com/sparkline/sparkline/reporter"
-	"github.com/sparkline/sparkline/reporter/catalog"
 )
 
 // querySeries holds the series that share one value of the query label.

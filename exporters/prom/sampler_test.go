@@ -48,7 +48,7 @@ func TestRetriesBeforeTheStartAreCounted(t *testing.T) {
 
 func TestApplicationsKeepTheirSeriesApart(t *testing.T) {
 	now, registry := epoch, prometheus.NewRegistry()
-	observer, err := New(registry, Options{Now: func() time.Time { return now }})
+	observer, err := NewObserver(registry, Options{Now: func() time.Time { return now }})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -17,12 +17,14 @@ import (
 
 	"github.com/sparkline/sparkline/engine"
 	"github.com/sparkline/sparkline/engine/connector/file"
-	_ "github.com/sparkline/sparkline/engine/pebblestate"
+	"github.com/sparkline/sparkline/engine/pebblestate"
 	"github.com/sparkline/sparkline/internal/app/inspect"
 	"github.com/sparkline/sparkline/internal/core/checkpoint"
 	"github.com/sparkline/sparkline/internal/core/state"
 	"github.com/sparkline/sparkline/internal/core/vfs"
 )
+
+func init() { pebblestate.Register() }
 
 var update = flag.Bool("update", false, "write the fixtures that are missing; one that exists is never replaced")
 

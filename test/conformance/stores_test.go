@@ -4,9 +4,11 @@ import (
 	"encoding/json"
 	"testing"
 
-	_ "github.com/sparkline/sparkline/engine/pebblestate"
+	"github.com/sparkline/sparkline/engine/pebblestate"
 	"github.com/sparkline/sparkline/internal/core/sparkconf"
 )
+
+func init() { pebblestate.Register() }
 
 const rocksDB = "org.apache.spark.sql.execution.streaming.state.RocksDBStateStoreProvider"
 

@@ -14,9 +14,8 @@ import (
 	"github.com/sparkline/sparkline/engine/connector/parquet"
 	"github.com/sparkline/sparkline/engine/connector/rate"
 	"github.com/sparkline/sparkline/engine/data"
+	"github.com/sparkline/sparkline/engine/pebblestate"
 )
-
-import _ "github.com/sparkline/sparkline/engine/pebblestate"
 
 func check(err error) {
 	if err != nil {
@@ -38,6 +37,7 @@ func Example_formats() {
 }
 
 func Example_stateOnDisk() {
+	pebblestate.Register()
 	session := engine.NewSession(engine.WithConf(map[string]string{"spark.sql.streaming.stateStore.providerClass": "pebble"}))
 	defer session.Close(context.Background())
 

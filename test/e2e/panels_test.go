@@ -22,7 +22,7 @@ var beyondTheDemo = regexp.MustCompile(`runContinuous|service_retries|missed_bat
 
 func TestPanelsBeyondTheDemoHaveData(t *testing.T) {
 	registry := promclient.NewRegistry()
-	observer := must(prom.New(registry, prom.Options{}))(t)
+	observer := must(prom.NewObserver(registry, prom.Options{}))(t)
 	target := httptest.NewServer(promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
 	defer target.Close()
 	server := startPrometheus(t, runner{url: target.URL})

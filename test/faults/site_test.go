@@ -17,11 +17,13 @@ import (
 	"github.com/sparkline/sparkline/engine"
 	"github.com/sparkline/sparkline/engine/connector/file"
 	"github.com/sparkline/sparkline/engine/data"
-	_ "github.com/sparkline/sparkline/engine/pebblestate"
+	"github.com/sparkline/sparkline/engine/pebblestate"
 	"github.com/sparkline/sparkline/internal/app/inspect"
 	"github.com/sparkline/sparkline/internal/core/checkpoint"
 	"github.com/sparkline/sparkline/internal/core/vfs"
 )
+
+func init() { pebblestate.Register() }
 
 // site is a scenario with its input, checkpoint and output on a disk in memory.
 type site struct {

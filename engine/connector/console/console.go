@@ -11,6 +11,7 @@ import (
 	"github.com/sparkline/sparkline/engine/connector"
 	"github.com/sparkline/sparkline/engine/connector/internal/builtin"
 	"github.com/sparkline/sparkline/engine/data"
+	"github.com/sparkline/sparkline/internal/core/chunkio"
 	"github.com/sparkline/sparkline/internal/core/options"
 )
 
@@ -74,10 +75,8 @@ type sink struct {
 
 func (s *sink) Check(query connector.SinkQuery) (connector.SinkTraits, error) {
 	_, err := s.newOutput(connector.SinkRun{SinkQuery: query})
-	return connector.SinkTraits{TemporaryCheckpoint: true}, err
+	return connector.SinkTraits{TemporaryCheckpoint: true, Continuous: true}, err
 }
-
-func (*sink) CheckContinuous() error { return nil }
 
 func (s *sink) Open(_ context.Context, run connector.SinkRun) (connector.Output, error) {
 	return s.newOutput(run)
@@ -98,12 +97,12 @@ func (s *sink) newOutput(run connector.SinkRun) (connector.Output, error) {
 type output struct {
 	description string
 	schema      data.Schema
-	begin       func(batchID int64) builtin.ChunkBatch
+	begin       func(batchID int64) chunkio.Batch
 }
 
 func (o output) Description() string { return o.description }
 func (output) Close() error          { return nil }
 
 func (o output) Begin(_ context.Context, batchID int64) (connector.Batch, error) {
-	return builtin.Batch(o.schema, o.begin(batchID)), nil
+	return chunkio.WithArrow(o.schema, o.begin(batchID)), nil
 }

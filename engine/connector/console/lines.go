@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/sparkline/sparkline/engine/connector"
-	"github.com/sparkline/sparkline/engine/connector/internal/builtin"
+	"github.com/sparkline/sparkline/internal/core/chunkio"
 	"github.com/sparkline/sparkline/internal/core/format/jsonfmt"
 	"github.com/sparkline/sparkline/internal/core/vector"
 )
@@ -29,10 +29,10 @@ type lines struct {
 	atOnce  bool // rows do not wait for the commit
 }
 
-func (s *sink) lines(run connector.SinkRun, zone *time.Location) func(int64) builtin.ChunkBatch {
+func (s *sink) lines(run connector.SinkRun, zone *time.Location) func(int64) chunkio.Batch {
 	name, _ := json.Marshal(cmp.Or(run.Name, run.QueryID)) // a string cannot fail
 	batch := &lines{screen: s.screen, printer: jsonfmt.NewRowPrinter(run.Schema, zone), atOnce: run.Continuous}
-	return func(id int64) builtin.ChunkBatch {
+	return func(id int64) chunkio.Batch {
 		batch.prefix = fmt.Appendf(batch.prefix[:0], `{"query":%s,"batchId":%d,"row":`, name, id)
 		return batch
 	}

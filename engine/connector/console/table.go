@@ -9,9 +9,9 @@ import (
 	"unicode"
 	"unicode/utf16"
 
-	"github.com/sparkline/sparkline/engine/connector/internal/builtin"
 	"github.com/sparkline/sparkline/engine/data"
 	"github.com/sparkline/sparkline/internal/core/cast"
+	"github.com/sparkline/sparkline/internal/core/chunkio"
 	"github.com/sparkline/sparkline/internal/core/vector"
 )
 
@@ -42,12 +42,12 @@ type table struct {
 	more       bool
 }
 
-func (s *sink) tables(schema data.Schema, zone *time.Location) func(int64) builtin.ChunkBatch {
+func (s *sink) tables(schema data.Schema, zone *time.Location) func(int64) chunkio.Batch {
 	header, formatters := make([]string, len(schema)), make([]formatter, len(schema))
 	for i, field := range schema {
 		header[i], formatters[i] = escapeControls.Replace(field.Name), cast.Formatter(field.Type, zone, true)
 	}
-	return func(id int64) builtin.ChunkBatch {
+	return func(id int64) chunkio.Batch {
 		return &table{sink: s, id: id, formatters: formatters, header: header}
 	}
 }

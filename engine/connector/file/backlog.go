@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/sparkline/sparkline/engine/connector"
-	"github.com/sparkline/sparkline/internal/core/chunkio"
+	"github.com/sparkline/sparkline/reporter"
 )
 
 const (
@@ -42,7 +42,7 @@ type backlog struct {
 	floorMs   *int64 // the log has forgotten older files, so they stay too old even if maxFileAge is raised
 	sweepSize int    // seen is cleared of aged files when it reaches this size
 
-	skipped   []chunkio.Skipped
+	skipped   []reporter.Skipped
 	scanned   bool // the files that were there at the start have been judged
 	refreshed time.Time
 	idleCosts [2]time.Duration // of the last two refreshes, if they found nothing

@@ -8,7 +8,6 @@ import (
 	"path"
 	"strings"
 
-	"github.com/sparkline/sparkline/engine/connector/internal/builtin"
 	"github.com/sparkline/sparkline/internal/core/options"
 	"github.com/sparkline/sparkline/internal/core/service"
 	"github.com/sparkline/sparkline/internal/core/vfs"
@@ -16,7 +15,7 @@ import (
 
 // withLimits returns the session's settings, with a connector's own time-out and retry budget.
 func withLimits(conf map[string]string, opts *options.Set) map[string]string {
-	builtin.Limits(opts, "") // judges the values
+	service.ReadLimits(opts, "") // judges the values
 	own := map[string]string{}
 	maps.Copy(own, conf)
 	for option, key := range map[string]string{service.TimeoutOption: vfs.TimeoutKey, service.BudgetOption: vfs.BudgetKey} {

@@ -21,6 +21,7 @@ import (
 	"github.com/sparkline/sparkline/engine/connector/internal/builtin"
 	"github.com/sparkline/sparkline/engine/data"
 	"github.com/sparkline/sparkline/internal/core/checkpoint"
+	"github.com/sparkline/sparkline/internal/core/chunkio"
 	"github.com/sparkline/sparkline/internal/core/format"
 	"github.com/sparkline/sparkline/internal/core/options"
 	"github.com/sparkline/sparkline/internal/core/sqlerr"
@@ -49,7 +50,7 @@ func (f *fileFormat) newSink(config connector.Config) (connector.Sink, error) {
 		format: f, options: config.Options, partitionBy: config.PartitionBy,
 		root:       readLocation(opts, config.Conf, "path"),
 		maxRecords: max(0, opts.Int("maxRecordsPerFile", conf.Int("spark.sql.files.maxRecordsPerFile", 0, -1), -1)),
-		retention:  builtin.Duration(opts, "retention", math.MaxInt64, time.Millisecond),
+		retention:  opts.Duration("retention", math.MaxInt64, time.Millisecond),
 	}
 	if f.columnar == nil {
 		switch opts.OneOf("compression|codec", "none", "none", "uncompressed", "gzip", "zstd") {
@@ -197,10 +198,10 @@ func (o *output) Begin(_ context.Context, batchID int64) (connector.Batch, error
 		}
 	}
 	if batchID <= o.log.LatestID() {
-		return builtin.Batch(o.schema, builtin.Discard{}), nil
+		return chunkio.WithArrow(o.schema, builtin.Discard{}), nil
 	}
 	o.batchID, o.tidy = batchID, false
-	return builtin.Batch(o.schema, &batch{output: o}), nil
+	return chunkio.WithArrow(o.schema, &batch{output: o}), nil
 }
 
 // recover prepares for the first batch of a run, or the first after a failure.

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sparkline/sparkline/internal/core/chunkio"
 	"github.com/sparkline/sparkline/internal/core/glob"
 	"github.com/sparkline/sparkline/internal/core/vfs"
+	"github.com/sparkline/sparkline/reporter"
 )
 
 // The search of unread folders stops at these bounds.
@@ -18,27 +18,27 @@ const (
 	mostUnreadFiles   = 1000
 )
 
-var skipWarnings = map[chunkio.SkipCause]string{
-	chunkio.SkipTooOld: "skipped files that are more than maxFileAge older than the newest file read; raise the option to read them",
-	chunkio.SkipAfterFutureFile: "skipped files that are more than maxFileAge older than a file whose modification time is in the future; " +
+var skipWarnings = map[reporter.SkipCause]string{
+	reporter.SkipTooOld: "skipped files that are more than maxFileAge older than the newest file read; raise the option to read them",
+	reporter.SkipAfterFutureFile: "skipped files that are more than maxFileAge older than a file whose modification time is in the future; " +
 		"raise the option to read them, and correct the writer's clock",
-	chunkio.SkipNameReused: "skipped a file that has the name of one that was already read; give each file a name of its own",
+	reporter.SkipNameReused: "skipped a file that has the name of one that was already read; give each file a name of its own",
 }
 
 // skip counts a file that will not be read, and warns of the first for each cause.
-func (b *backlog) skip(file location, cause chunkio.SkipCause) {
-	at := slices.IndexFunc(b.skipped, func(known chunkio.Skipped) bool { return known.Cause == cause })
+func (b *backlog) skip(file location, cause reporter.SkipCause) {
+	at := slices.IndexFunc(b.skipped, func(known reporter.Skipped) bool { return known.Cause == cause })
 	if at < 0 {
-		at, b.skipped = len(b.skipped), append(b.skipped, chunkio.Skipped{Cause: cause})
+		at, b.skipped = len(b.skipped), append(b.skipped, reporter.Skipped{Cause: cause})
 		details := []any{"file", file.String()}
-		if cause != chunkio.SkipNameReused {
+		if cause != reporter.SkipNameReused {
 			details = append(details, "maxFileAge", b.maxAge, "newestFile", b.newest.String(), "newestTime", time.UnixMilli(b.newestMs))
 		}
 		b.logger.Warn(skipWarnings[cause], details...)
 	}
 	b.skipped[at].Files++
 	b.skipped[at].Example = file.String()
-	if cause != chunkio.SkipNameReused {
+	if cause != reporter.SkipNameReused {
 		b.skipped[at].Newest = b.newest.String()
 	}
 }
@@ -49,9 +49,9 @@ func (b *backlog) skipAged(file found) {
 	switch nowMs := time.Now().UnixMilli(); {
 	case b.floorMs != nil && modifiedMs < *b.floorMs && (!b.scanned || file.logged):
 	case b.newestMs > nowMs && modifiedMs >= nowMs-b.maxAge.Milliseconds():
-		b.skip(file.location, chunkio.SkipAfterFutureFile)
+		b.skip(file.location, reporter.SkipAfterFutureFile)
 	default:
-		b.skip(file.location, chunkio.SkipTooOld)
+		b.skip(file.location, reporter.SkipTooOld)
 	}
 }
 
@@ -62,14 +62,14 @@ func (b *backlog) noteReuse(file found, readMs int64) {
 		return
 	}
 	if exists, _ := file.stat(); exists && (file.info.ModTime.UnixMilli() != readMs || b.scanned && b.cleaning.enabled) {
-		b.skip(file.location, chunkio.SkipNameReused)
+		b.skip(file.location, reporter.SkipNameReused)
 	}
 }
 
 // Skipped implements chunkio.PathWatcher.
-func (s *stream) Skipped() []chunkio.Skipped {
+func (s *stream) Skipped() []reporter.Skipped {
 	if start := time.Now(); !start.Before(s.unread.until) {
-		s.unread.Skipped = chunkio.Skipped{Cause: chunkio.SkipInSubfolder}
+		s.unread.Skipped = reporter.Skipped{Cause: reporter.SkipInSubfolder}
 		s.unread.folders = 0
 		for _, dir := range slices.Sorted(maps.Keys(s.backlog.lister.unread)) {
 			s.unread.count(s.backlog.lister, dir)
@@ -85,7 +85,7 @@ func (s *stream) Skipped() []chunkio.Skipped {
 
 // unreadFiles is the last count of the files in folders that only recursiveFileLookup would read.
 type unreadFiles struct {
-	chunkio.Skipped
+	reporter.Skipped
 	folders int
 	until   time.Time
 }

@@ -10,20 +10,21 @@ import (
 	"github.com/sparkline/sparkline/engine/connector"
 	ct "github.com/sparkline/sparkline/engine/connector/internal/connectortest"
 	"github.com/sparkline/sparkline/internal/core/chunkio"
+	"github.com/sparkline/sparkline/reporter"
 )
 
 func TestSkippedFilesAreCountedAndWarnedOfOnce(t *testing.T) {
 	const month = 30 * 24 * time.Hour
 	for _, c := range []struct {
-		cause         chunkio.SkipCause
+		cause         reporter.SkipCause
 		before, after time.Duration // the clock's jumps around the first files
 		later         []string
 		warning       string
 	}{
-		{chunkio.SkipTooOld, 0, -month, []string{"c", "d"}, "the newest file read"},
-		{chunkio.SkipAfterFutureFile, month, -month, []string{"c", "d"}, "in the future"},
-		{chunkio.SkipNameReused, 0, 0, []string{"a", "b"}, "a name of its own"},
-		{chunkio.SkipInSubfolder, 0, 0, []string{"x/y/c", "z/d"}, "recursiveFileLookup"},
+		{reporter.SkipTooOld, 0, -month, []string{"c", "d"}, "the newest file read"},
+		{reporter.SkipAfterFutureFile, month, -month, []string{"c", "d"}, "in the future"},
+		{reporter.SkipNameReused, 0, 0, []string{"a", "b"}, "a name of its own"},
+		{reporter.SkipInSubfolder, 0, 0, []string{"x/y/c", "z/d"}, "recursiveFileLookup"},
 	} {
 		d, log := newDisk(t), new(bytes.Buffer)
 		source, err := formatNamed("text").Source(d.config("value STRING", "cleanSource=delete"))

@@ -33,8 +33,8 @@ func (f *fileFormat) newSource(config connector.Config) (connector.Source, error
 		maxBytes:     opts.Int("maxBytesPerTrigger", math.MaxInt64, 1),
 		latestFirst:  opts.Bool("latestFirst", false),
 		fileNameOnly: opts.Bool("fileNameOnly", false),
-		minAge:       builtin.Duration(opts, "minFileAge", 0, time.Millisecond),
-		maxAge:       builtin.Duration(opts, "maxFileAge", 7*24*time.Hour, time.Millisecond),
+		minAge:       opts.Duration("minFileAge", 0, time.Millisecond),
+		maxAge:       opts.Duration("maxFileAge", 7*24*time.Hour, time.Millisecond),
 	}
 	if opts.Has("maxFilesPerTrigger") && opts.Has("maxBytesPerTrigger") {
 		opts.Fail("maxBytesPerTrigger", "cannot be set together with maxFilesPerTrigger. Remove one.")

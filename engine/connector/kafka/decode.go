@@ -11,8 +11,8 @@ import (
 	"github.com/sparkline/sparkline/engine/connector/internal/builtin"
 	"github.com/sparkline/sparkline/engine/connector/kafka/internal/records"
 	"github.com/sparkline/sparkline/internal/core/chunkio"
-	"github.com/sparkline/sparkline/internal/core/service"
 	"github.com/sparkline/sparkline/internal/core/vector"
+	"github.com/sparkline/sparkline/reporter"
 )
 
 // chunkBytes ends a chunk of large records early.
@@ -47,7 +47,7 @@ type decoder struct {
 	oldestMs int64
 	traced   bool
 	began    time.Time
-	received []service.Messages // by topic
+	received []reporter.Messages // by topic
 }
 
 func newDecoder(columns []int) *decoder {
@@ -60,7 +60,7 @@ func newDecoder(columns []int) *decoder {
 
 func (d *decoder) begin(ctx context.Context, emit func(*vector.Chunk) error) {
 	d.chunk.Reset()
-	traceParent, _ := service.TraceHeaders(ctx)
+	traceParent, _ := reporter.TraceHeaders(ctx)
 	d.emit, d.bytes, d.oldestMs, d.traced, d.began, d.received = emit, 0, math.MaxInt64, traceParent != "", time.Now(), nil
 }
 
@@ -73,7 +73,7 @@ func (d *decoder) end(ctx context.Context) (stats chunkio.ReadStats, err error) 
 	for _, messages := range d.received {
 		if messages.Count > 0 {
 			messages.Start, messages.End = d.began, time.Now()
-			service.TraceMessages(ctx, messages)
+			reporter.TraceMessages(ctx, messages)
 		}
 	}
 	return stats, err
@@ -90,13 +90,13 @@ func (d *decoder) flush() error {
 }
 
 // messagesOf returns nil if the batch has no trace.
-func (d *decoder) messagesOf(topic string) *service.Messages {
+func (d *decoder) messagesOf(topic string) *reporter.Messages {
 	if !d.traced {
 		return nil
 	}
-	at := slices.IndexFunc(d.received, func(m service.Messages) bool { return m.Destination == topic })
+	at := slices.IndexFunc(d.received, func(m reporter.Messages) bool { return m.Destination == topic })
 	if at < 0 {
-		at, d.received = len(d.received), append(d.received, service.Messages{System: system, Destination: topic})
+		at, d.received = len(d.received), append(d.received, reporter.Messages{System: system, Destination: topic})
 	}
 	return &d.received[at]
 }
@@ -109,7 +109,7 @@ func (d *decoder) decode(p page, from, until int64) error {
 			return fmt.Errorf("the headers at offset %d of %s cannot be read: %w", r.Offset, p.partition, records.ErrDamaged)
 		}
 		if messages != nil {
-			if messages.Count++; r.Headers.Count > 0 && len(messages.Parents) < service.MaxParents {
+			if messages.Count++; r.Headers.Count > 0 && len(messages.Parents) < reporter.MaxParents {
 				noteParent(messages, r.Headers)
 			}
 		}
@@ -184,7 +184,7 @@ func appendHeaders(v *vector.Vector, headers records.Headers) bool {
 	return headers.Count == 0
 }
 
-func noteParent(messages *service.Messages, headers records.Headers) {
+func noteParent(messages *reporter.Messages, headers records.Headers) {
 	const longest = 256
 	for key, value, ok := headers.Next(); ok; key, value, ok = headers.Next() {
 		if string(key) != traceParentHeader || len(value) > longest {

@@ -6,7 +6,6 @@ import (
 
 	"github.com/sparkline/sparkline/engine/connector"
 	ct "github.com/sparkline/sparkline/engine/connector/internal/connectortest"
-	"github.com/sparkline/sparkline/internal/core/chunkio"
 )
 
 func configOf(options string) connector.Config {
@@ -74,7 +73,8 @@ func TestSinksThatAreRefused(t *testing.T) {
 	}
 	sink, err := Format().Sink(configOf("exactlyOnce=true"))
 	ct.Must(t, err)
-	ct.Refused(t, sink.(chunkio.ContinuousSink).CheckContinuous(), "needs micro-batches")
+	_, err = sink.Check(connector.SinkQuery{Continuous: true})
+	ct.Refused(t, err, "needs micro-batches")
 	for ddl, want := range map[string]string{
 		"value STRING":                                      "has no topic",
 		"topic STRING, VALUE STRING":                        "needs a column `value`",

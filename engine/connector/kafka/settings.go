@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sparkline/sparkline/engine/connector/internal/builtin"
 	"github.com/sparkline/sparkline/engine/connector/kafka/internal/security"
 	"github.com/sparkline/sparkline/internal/core/options"
 	"github.com/sparkline/sparkline/internal/core/service"
@@ -64,7 +63,7 @@ var refusals = [][2]string{
 // readClientSettings also accepts otherSide, the settings of the Java client that this side has no use for.
 func readClientSettings(opts *options.Set, otherSide []string) clientSettings {
 	const serversOption = "kafka.bootstrap.servers"
-	s := clientSettings{clientID: opts.String("kafka.client.id", "sparkline"), limits: builtin.Limits(opts, system)}
+	s := clientSettings{clientID: opts.String("kafka.client.id", "sparkline"), limits: service.ReadLimits(opts, system)}
 	for _, server := range splitList(opts.Required(serversOption, "some brokers, as in broker1:9092,broker2:9092")) {
 		if _, address, named := strings.Cut(server, "://"); named { // Java passes over a listener's name too
 			server = address

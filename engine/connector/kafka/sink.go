@@ -13,9 +13,10 @@ import (
 	"github.com/sparkline/sparkline/engine/connector"
 	"github.com/sparkline/sparkline/engine/connector/internal/builtin"
 	"github.com/sparkline/sparkline/engine/data"
+	"github.com/sparkline/sparkline/internal/core/chunkio"
 	"github.com/sparkline/sparkline/internal/core/options"
-	"github.com/sparkline/sparkline/internal/core/service"
 	"github.com/sparkline/sparkline/internal/core/vector"
+	"github.com/sparkline/sparkline/reporter"
 )
 
 const (
@@ -54,7 +55,7 @@ func newSink(config connector.Config) (connector.Sink, error) {
 		traceHeaders:       opts.Bool("traceHeaders", true),
 		exactlyOnce:        opts.Bool(exactlyOnceOption, false),
 		idPrefix:           opts.String(prefixOption, "sparkline"),
-		transactionTimeout: builtin.Duration(opts, "kafka.transaction.timeout.ms", 15*time.Minute, time.Millisecond),
+		transactionTimeout: opts.Duration("kafka.transaction.timeout.ms", 15*time.Minute, time.Millisecond),
 	}
 	if opts.Has("topic") {
 		checkTopic(opts, "topic", s.topic)
@@ -119,16 +120,11 @@ func either(types []data.Type) string {
 
 func (s *sink) Check(query connector.SinkQuery) (connector.SinkTraits, error) {
 	_, err := s.layoutOf(query.Schema)
-	return connector.SinkTraits{Parallel: true}, err
-}
-
-// CheckContinuous refuses transactions, since an epoch is not replayed with the same rows.
-func (s *sink) CheckContinuous() error {
-	if s.exactlyOnce {
-		return &connector.OptionError{Option: exactlyOnceOption, Err: fmt.Errorf(
+	if query.Continuous && s.exactlyOnce { // an epoch is not replayed with the same rows
+		err = &connector.OptionError{Option: exactlyOnceOption, Err: fmt.Errorf(
 			"option `%s` needs micro-batches: the continuous trigger writes at least once. Remove the option, or change the trigger", exactlyOnceOption)}
 	}
-	return nil
+	return connector.SinkTraits{Parallel: true, Continuous: true}, err
 }
 
 // output is an open sink.
@@ -197,21 +193,21 @@ func (o *output) Begin(ctx context.Context, batchID int64) (connector.Batch, err
 		switch {
 		case batchID == t.lastBatch:
 			o.logger.Info("Kafka already has this batch, so it is not written again", "batch", batchID)
-			return builtin.Batch(o.run.Schema, builtin.Discard{}), nil
+			return chunkio.WithArrow(o.run.Schema, builtin.Discard{}), nil
 		case batchID < t.lastBatch:
 			return nil, fmt.Errorf("the checkpoint is at batch %d, but Kafka has this query's batches up to %d: the checkpoint is an older copy. "+
 				"Use the newest one, or change `%s` to write those rows again", batchID, t.lastBatch, prefixOption)
 		}
 	}
 	b := &batch{output: o, id: batchID, began: time.Now()}
-	traceParent, traceState := service.TraceHeaders(ctx)
+	traceParent, traceState := reporter.TraceHeaders(ctx)
 	if b.traced = traceParent != ""; !o.traceHeaders {
 		traceParent = ""
 	}
 	for _, part := range o.parts {
 		part.begin(traceParent, traceState)
 	}
-	return builtin.Batch(o.run.Schema, b), nil
+	return chunkio.WithArrow(o.run.Schema, b), nil
 }
 
 func (o *output) Close() error {
@@ -244,9 +240,9 @@ func (b *batch) Commit(ctx context.Context) error {
 	for _, part := range b.parts {
 		for name, destination := range part.topics {
 			if destination.sent > 0 {
-				messages := service.Messages{System: system, Destination: name, Sent: true, Count: destination.sent}
+				messages := reporter.Messages{System: system, Destination: name, Sent: true, Count: destination.sent}
 				messages.Start, messages.End = b.began, time.Now()
-				service.TraceMessages(ctx, messages)
+				reporter.TraceMessages(ctx, messages)
 			}
 		}
 	}

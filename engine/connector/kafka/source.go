@@ -8,6 +8,7 @@ import (
 	"github.com/sparkline/sparkline/engine/connector"
 	"github.com/sparkline/sparkline/engine/connector/internal/builtin"
 	"github.com/sparkline/sparkline/engine/data"
+	"github.com/sparkline/sparkline/internal/core/chunkio"
 	"github.com/sparkline/sparkline/internal/core/options"
 	"github.com/sparkline/sparkline/internal/core/vfs"
 )
@@ -42,6 +43,7 @@ var (
 const readCommitted = 1
 
 type source struct {
+	chunkio.Followable
 	client       clientSettings
 	subscription subscription
 	start        start
@@ -70,13 +72,13 @@ func newSource(config connector.Config) (connector.Source, error) {
 		start:          readStart(opts),
 		maxOffsets:     opts.Int("maxOffsetsPerTrigger", 0, 1),
 		minOffsets:     opts.Int("minOffsetsPerTrigger", 0, 0),
-		maxDelay:       builtin.Duration(opts, "maxTriggerDelay", 15*time.Minute, time.Millisecond),
+		maxDelay:       opts.Duration("maxTriggerDelay", 15*time.Minute, time.Millisecond),
 		failOnDataLoss: opts.Bool("failOnDataLoss", true),
 		includeHeaders: opts.Bool("includeHeaders", false),
 		pageBytes:      byteCount(opts, "kafka.max.partition.fetch.bytes", 1<<20),
 		fetchBytes:     byteCount(opts, "kafka.fetch.max.bytes", 16<<20),
 		rechecks:       int(min(opts.Int("fetchOffset.numRetries", 3, 0), 1000)),
-		recheckPause:   builtin.Duration(opts, "fetchOffset.retryIntervalMs", time.Second, time.Millisecond),
+		recheckPause:   opts.Duration("fetchOffset.retryIntervalMs", time.Second, time.Millisecond),
 		mirrorGroup:    strings.TrimSpace(opts.String(mirrorOption, "")),
 	}
 	if opts.OneOf("kafka.isolation.level", "read_uncommitted", "read_uncommitted", "read_committed") == "read_committed" {
@@ -113,6 +115,3 @@ func (s *source) CheckResume(_ vfs.FS, _, offset string) (err error) {
 	}
 	return err
 }
-
-// CheckContinuous refuses nothing: a cap on batches still applies when the query is switched back.
-func (s *source) CheckContinuous() error { return nil }

@@ -10,8 +10,8 @@ import (
 	"github.com/sparkline/sparkline/internal/core/vector"
 )
 
-// CheckContinuous accepts the continuous trigger. The engine calls it.
-func (*Stream) CheckContinuous() error { return nil }
+// followable is embedded under this name so that Stream exports no field.
+type followable = chunkio.Followable
 
 func (r *reader) Follow(_ context.Context, start string, columns []int) (chunkio.Follower, error) {
 	r.stream.mu.Lock()

@@ -39,11 +39,8 @@ func (s *Sink) Rows() []data.Row {
 
 // Check accepts every query. The engine calls it.
 func (*Sink) Check(query connector.SinkQuery) (connector.SinkTraits, error) {
-	return connector.SinkTraits{TemporaryCheckpoint: true, CannotRecover: query.Mode != connector.Complete}, nil
+	return connector.SinkTraits{TemporaryCheckpoint: true, CannotRecover: query.Mode != connector.Complete, Continuous: true}, nil
 }
-
-// CheckContinuous accepts the continuous trigger. The engine calls it.
-func (*Sink) CheckContinuous() error { return nil }
 
 // Open starts one run of a query. The engine calls it.
 func (s *Sink) Open(_ context.Context, run connector.SinkRun) (connector.Output, error) {
@@ -64,9 +61,9 @@ func (*output) Close() error        { return nil }
 
 func (o *output) Begin(_ context.Context, batchID int64) (connector.Batch, error) {
 	if batchID <= o.latest {
-		return builtin.Batch(o.query.Schema, builtin.Discard{}), nil
+		return chunkio.WithArrow(o.query.Schema, builtin.Discard{}), nil
 	}
-	return builtin.Batch(o.query.Schema, &batch{output: o, id: batchID}), nil
+	return chunkio.WithArrow(o.query.Schema, &batch{output: o, id: batchID}), nil
 }
 
 type batch struct {
@@ -126,12 +123,10 @@ type namedSink struct{ tables *Tables }
 
 func (namedSink) Check(query connector.SinkQuery) (connector.SinkTraits, error) {
 	if query.Name == "" {
-		return connector.SinkTraits{}, errors.New("the memory sink names its table after the query, which has no name. Set queryName")
+		return connector.SinkTraits{Continuous: true}, errors.New("the memory sink names its table after the query, which has no name. Set queryName")
 	}
 	return NewSink().Check(query)
 }
-
-func (namedSink) CheckContinuous() error { return nil }
 
 func (n namedSink) Open(ctx context.Context, run connector.SinkRun) (connector.Output, error) {
 	sink := NewSink()

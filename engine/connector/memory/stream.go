@@ -29,6 +29,7 @@ const (
 // It keeps rows until every query that has read it has committed them; a stopped query counts while
 // its checkpoint exists. A query that starts later begins with the oldest rows that are still kept.
 type Stream struct {
+	followable
 	schema data.Schema
 	err    error
 

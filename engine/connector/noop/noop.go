@@ -7,6 +7,7 @@ import (
 	"github.com/sparkline/sparkline/engine/connector"
 	"github.com/sparkline/sparkline/engine/connector/internal/builtin"
 	"github.com/sparkline/sparkline/engine/data"
+	"github.com/sparkline/sparkline/internal/core/chunkio"
 	"github.com/sparkline/sparkline/internal/core/options"
 )
 
@@ -23,10 +24,8 @@ func Format() connector.Format {
 type sink struct{}
 
 func (sink) Check(connector.SinkQuery) (connector.SinkTraits, error) {
-	return connector.SinkTraits{TemporaryCheckpoint: true, Parallel: true}, nil
+	return connector.SinkTraits{TemporaryCheckpoint: true, Parallel: true, Continuous: true}, nil
 }
-
-func (sink) CheckContinuous() error { return nil }
 
 func (sink) Open(_ context.Context, run connector.SinkRun) (connector.Output, error) {
 	return output{run.Schema}, nil
@@ -38,5 +37,5 @@ func (output) Description() string { return "NoopTable" }
 func (output) Close() error        { return nil }
 
 func (o output) Begin(context.Context, int64) (connector.Batch, error) {
-	return builtin.Batch(o.schema, builtin.Discard{}), nil
+	return chunkio.WithArrow(o.schema, builtin.Discard{}), nil
 }

@@ -10,7 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sparkline/sparkline/engine/connector/internal/builtin"
 	"github.com/sparkline/sparkline/internal/core/options"
 	"github.com/sparkline/sparkline/internal/core/service"
 	"github.com/sparkline/sparkline/internal/core/vfs"
@@ -53,8 +52,8 @@ func opener(name string, configure configurer) vfs.StoreOpener {
 		opts := options.New(conf)
 		limits := service.Limits{
 			Service: name,
-			Timeout: builtin.Duration(opts, vfs.TimeoutKey, service.DefaultTimeout, time.Second),
-			Budget:  builtin.Duration(opts, vfs.BudgetKey, service.DefaultBudget, time.Second),
+			Timeout: opts.Duration(vfs.TimeoutKey, service.DefaultTimeout, time.Second),
+			Budget:  opts.Duration(vfs.BudgetKey, service.DefaultBudget, time.Second),
 		}
 		if limits.Timeout == 0 {
 			opts.Fail(vfs.TimeoutKey, "is 0. Set it to a time such as 30s")

@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"github.com/sparkline/sparkline/engine/connector"
-	"github.com/sparkline/sparkline/engine/connector/internal/builtin"
 	"github.com/sparkline/sparkline/engine/data"
+	"github.com/sparkline/sparkline/internal/core/chunkio"
 	"github.com/sparkline/sparkline/internal/core/vector"
 )
 
@@ -41,7 +41,7 @@ func (o *output) AllowGaps() {
 }
 
 func (o *output) Begin(_ context.Context, batchID int64) (connector.Batch, error) {
-	return builtin.Batch(o.schema, &batch{output: o, id: batchID}), nil
+	return chunkio.WithArrow(o.schema, &batch{output: o, id: batchID}), nil
 }
 
 func (o *output) Close() error {

@@ -14,7 +14,6 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/sparkline/sparkline/engine/connector/internal/builtin"
 	"github.com/sparkline/sparkline/internal/core/options"
 	"github.com/sparkline/sparkline/internal/core/service"
 )
@@ -57,7 +56,7 @@ var (
 
 // readServer leaves its faults in opts. As in Spark, a property of the driver may be an option or stand in the URL.
 func readServer(opts *options.Set) *server {
-	s := &server{settings: map[string]string{"application_name": "sparkline"}, limits: builtin.Limits(opts, "postgres")}
+	s := &server{settings: map[string]string{"application_name": "sparkline"}, limits: service.ReadLimits(opts, "postgres")}
 	opts.OneOf("driver", "", "org.postgresql.Driver")
 	s.accept(opts, sparkTuning...)
 	s.readProperties(opts)

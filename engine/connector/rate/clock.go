@@ -16,6 +16,7 @@ import (
 	"github.com/sparkline/sparkline/engine/connector"
 	"github.com/sparkline/sparkline/engine/connector/internal/builtin"
 	"github.com/sparkline/sparkline/internal/core/checkpoint"
+	"github.com/sparkline/sparkline/internal/core/chunkio"
 	"github.com/sparkline/sparkline/internal/core/options"
 	"github.com/sparkline/sparkline/internal/core/vfs"
 )
@@ -24,6 +25,7 @@ const clockOwner = "the rate source"
 
 // clockSource's offset is a position, counted from when the query first started.
 type clockSource struct {
+	chunkio.Followable
 	fixedSchema
 	rowsPerSecond, rampUpSeconds, partitions int64
 }
@@ -32,7 +34,7 @@ func newClockSource(config connector.Config) (connector.Source, error) {
 	opts := options.New(config.Options)
 	source := clockSource{
 		rowsPerSecond: opts.Int("rowsPerSecond", 1, 1),
-		rampUpSeconds: int64(builtin.Duration(opts, "rampUpTime", 0, time.Second) / time.Second),
+		rampUpSeconds: int64(opts.Duration("rampUpTime", 0, time.Second) / time.Second),
 		partitions:    opts.Int("numPartitions", 0, 1),
 	}
 	if source.rampUpSeconds > source.maxSeconds() {

@@ -14,8 +14,6 @@ import (
 // longestNap bounds a wait in real time, because the query's clock may jump.
 const longestNap = 50 * time.Millisecond
 
-func (clockSource) CheckContinuous() error { return nil }
-
 func (s *clockStream) Follow(_ context.Context, start string, columns []int) (chunkio.Follower, error) {
 	at, err := parsePosition(connector.Offset(start))
 	if err != nil {

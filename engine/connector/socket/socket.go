@@ -47,7 +47,7 @@ func newSource(config connector.Config) (connector.Source, error) {
 	if opts.Bool("includeTimestamp", false) {
 		s.schema = append(s.schema, data.Field{Name: "timestamp", Type: data.Timestamp})
 	}
-	if s.limits = builtin.Limits(opts, "socket"); !opts.Has(service.BudgetOption) {
+	if s.limits = service.ReadLimits(opts, "socket"); !opts.Has(service.BudgetOption) {
 		s.limits.Budget = defaultBudget
 	}
 	if err := builtin.CheckOptions(opts, owner); err != nil {

@@ -81,9 +81,8 @@ func (s *stream) unmatched(redact func(string) string) *reporter.Unmatched {
 func (s *stream) skipped(redact func(string) string) (skipped []reporter.Skipped) {
 	if watcher, watches := s.Stream.(chunkio.PathWatcher); watches {
 		for _, some := range watcher.Skipped() {
-			skipped = append(skipped, reporter.Skipped{
-				Cause: reporter.SkipCause(some.Cause), Files: some.Files, Example: redact(some.Example), Newest: redact(some.Newest),
-			})
+			some.Example, some.Newest = redact(some.Example), redact(some.Newest)
+			skipped = append(skipped, some)
 		}
 	}
 	return skipped

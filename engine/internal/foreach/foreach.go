@@ -12,22 +12,16 @@ import (
 	"github.com/sparkline/sparkline/internal/core/vector"
 )
 
-// receiver takes one batch, as chunks.
-type receiver interface {
-	chunkio.Writer
-	Commit(ctx context.Context) error
-	Abort(cause error)
-}
-
 // sink is a connector.Sink and, with a schema, its connector.Output.
 type sink struct {
 	description string
-	begin       func(ctx context.Context, batchID int64, schema data.Schema) (receiver, error)
+	continuous  bool
+	begin       func(ctx context.Context, batchID int64, schema data.Schema) (chunkio.Batch, error)
 	schema      data.Schema
 }
 
-func (sink) Check(connector.SinkQuery) (connector.SinkTraits, error) {
-	return connector.SinkTraits{TemporaryCheckpoint: true}, nil
+func (s sink) Check(connector.SinkQuery) (connector.SinkTraits, error) {
+	return connector.SinkTraits{TemporaryCheckpoint: true, Continuous: s.continuous}, nil
 }
 
 func (s sink) Open(_ context.Context, run connector.SinkRun) (connector.Output, error) {
@@ -42,23 +36,10 @@ func (s sink) Begin(ctx context.Context, batchID int64) (connector.Batch, error)
 	if err != nil {
 		return nil, err
 	}
-	return batch{r, s.schema}, nil
+	return chunkio.WithArrow(s.schema, r), nil
 }
 
 func (sink) Close() error { return nil }
-
-type batch struct {
-	receiver
-	schema data.Schema
-}
-
-func (b batch) Write(ctx context.Context, part int, rows arrow.RecordBatch) error {
-	chunk := vector.NewChunk(b.schema)
-	if err := chunkio.FromRecord(chunk, b.schema, rows); err != nil {
-		return err
-	}
-	return b.WriteChunk(ctx, part, chunk)
-}
 
 // Writer is engine.ForeachWriter.
 type Writer interface {
@@ -69,16 +50,11 @@ type Writer interface {
 
 // Rows returns the sink that hands each row to a writer.
 func Rows(writer Writer) connector.Sink {
-	return rowSink{sink{description: "ForeachSink", begin: func(ctx context.Context, batchID int64, _ data.Schema) (receiver, error) {
+	return sink{description: "ForeachSink", continuous: true, begin: func(ctx context.Context, batchID int64, _ data.Schema) (chunkio.Batch, error) {
 		wanted, err := writer.Open(ctx, batchID)
 		return &rowReceiver{writer: writer, wanted: wanted}, err
-	}}}
+	}}
 }
-
-// rowSink holds no row back, so it serves the continuous trigger.
-type rowSink struct{ sink }
-
-func (rowSink) CheckContinuous() error { return nil }
 
 type rowReceiver struct {
 	writer         Writer
@@ -110,7 +86,7 @@ func (r *rowReceiver) Abort(cause error) {
 
 // Batches returns the sink that hands each whole batch to a function.
 func Batches(handle func(ctx context.Context, batchID int64, records []arrow.RecordBatch) error) connector.Sink {
-	return sink{description: "ForeachBatchSink", begin: func(_ context.Context, batchID int64, schema data.Schema) (receiver, error) {
+	return sink{description: "ForeachBatchSink", begin: func(_ context.Context, batchID int64, schema data.Schema) (chunkio.Batch, error) {
 		return &batchReceiver{handle: handle, batchID: batchID, schema: schema, chunks: []*vector.Chunk{vector.NewChunk(schema)}}, nil
 	}}
 }

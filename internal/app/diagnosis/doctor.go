@@ -9,8 +9,8 @@ import (
 	"github.com/google/uuid"
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/sparkline/sparkline/internal/catalog"
 	"github.com/sparkline/sparkline/reporter"
-	"github.com/sparkline/sparkline/reporter/catalog"
 )
 
 // Doctor is the observer that follows each query's latest run, and the collector of the gauge of findings.
@@ -75,8 +75,6 @@ func (d *Doctor) QueryStarted(q *reporter.Query, at time.Time) {
 func (d *Doctor) Sample(q *reporter.Query, snapshot func() reporter.Snapshot) {
 	d.with(q.ID, func(r *run) { r.snapshot = snapshot })
 }
-
-func (d *Doctor) Retried(*reporter.Query, string) {}
 
 func (d *Doctor) PhaseStarted(q *reporter.Query, phase reporter.PhaseRun) {
 	d.with(q.ID, func(r *run) { r.inFlight = append(r.inFlight, phase) })

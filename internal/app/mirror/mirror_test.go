@@ -123,9 +123,6 @@ func TestEachBatchIsCountedOnceOrAsMissed(t *testing.T) {
 	run.Progress(batchAt(t, 1, 2), batchAt(t, 0, 1), batchAt(t, 1, 2))
 	run.Idle(opening.Add(3 * time.Second))
 	run.Progress(batchAt(t, 0, 1), idleAt(t, 2, 3), batchAt(t, 2, 4))
-	if !run.Skips(batchAt(t, 6, 9)) || run.Skips(batchAt(t, 3, 9)) {
-		t.Error("Skips is wrong")
-	}
 	run.Progress(batchAt(t, 6, 9), idleAt(t, 9, 20))
 	run.Progress(batchAt(t, 4, 7))
 	stranger := batchAt(t, 9, 21)

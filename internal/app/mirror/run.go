@@ -94,13 +94,6 @@ func inOrder(a, b *reporter.StreamingQueryProgress) int {
 	return cmp.Or(cmp.Compare(a.BatchID, b.BatchID), a.Timestamp.Compare(b.Timestamp))
 }
 
-// Skips reports whether taking p now would count batches as missed.
-func (r *Run) Skips(p *reporter.StreamingQueryProgress) bool {
-	r.events.Lock()
-	defer r.events.Unlock()
-	return r.skips(p)
-}
-
 func (r *Run) skips(p *reporter.StreamingQueryProgress) bool {
 	return r.next.Known && p.BatchID > r.next.Value
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/sparkline/sparkline/exporters/otel"
 	"github.com/sparkline/sparkline/exporters/prom"
 	"github.com/sparkline/sparkline/internal/app/diagnosis"
+	"github.com/sparkline/sparkline/internal/app/otlp"
 	"github.com/sparkline/sparkline/reporter"
 )
 
@@ -21,7 +22,7 @@ type telemetry struct {
 	registry *prometheus.Registry
 	metrics  reporter.Observer
 	doctor   diagnosis.Doctor
-	otel     *otel.Telemetry
+	export   *otlp.Telemetry
 
 	// progress stands in for the log, which is opened only once the queries are known to be valid.
 	progress    struct{ reporter.Observer }
@@ -32,10 +33,10 @@ func startTelemetry(ctx context.Context, settings Settings, logger *slog.Logger)
 	t = &telemetry{logger: logger, registry: prometheus.NewRegistry()}
 	t.progress.Observer = reporter.NopObserver{}
 	t.registry.MustRegister(&t.doctor, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	if t.metrics, err = prom.New(t.registry, prom.Options{}); err != nil {
+	if t.metrics, err = prom.NewObserver(t.registry, prom.Options{}); err != nil {
 		return nil, err
 	}
-	t.otel, err = otel.Setup(ctx, otel.Config{
+	t.export, err = otlp.Setup(ctx, otlp.Config{
 		ServiceVersion: settings.Version, Gatherer: t.registry,
 		Console: settings.Stderr, Logger: logger,
 	})
@@ -43,7 +44,7 @@ func startTelemetry(ctx context.Context, settings Settings, logger *slog.Logger)
 }
 
 func (t *telemetry) observers() []reporter.Observer {
-	return []reporter.Observer{t.metrics, &t.doctor, otel.NewObserver(t.otel.TracerProvider()), &t.progress}
+	return []reporter.Observer{t.metrics, &t.doctor, otel.NewObserver(t.export.TracerProvider()), &t.progress}
 }
 
 func (t *telemetry) openProgressLog(path string) (err error) {
@@ -59,7 +60,7 @@ func (t *telemetry) openProgressLog(path string) (err error) {
 
 // close flushes all. A dead collector is only worth a warning; lost lines of the progress log are an error.
 func (t *telemetry) close(ctx context.Context) error {
-	if err := t.otel.Shutdown(ctx); err != nil {
+	if err := t.export.Shutdown(ctx); err != nil {
 		t.logger.Warn("some telemetry was not exported", "error", err)
 	}
 	if t.progressLog == nil {

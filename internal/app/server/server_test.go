@@ -39,7 +39,7 @@ type fixture struct {
 func newFixture(t *testing.T) *fixture {
 	f := &fixture{T: t, now: time.Now().Add(-time.Hour)}
 	registry := prometheus.NewRegistry()
-	metrics, err := prom.New(registry, prom.Options{})
+	metrics, err := prom.NewObserver(registry, prom.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -76,7 +76,7 @@ func readAnything(t *testing.T, content []byte) {
 			t.Fatal(err)
 		}
 	}
-	metrics, err := prom.New(registry, prom.Options{})
+	metrics, err := prom.NewObserver(registry, prom.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}

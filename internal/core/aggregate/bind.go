@@ -100,14 +100,10 @@ func (c *call) numeric(i int) error {
 
 // measure leaves the first argument if it is a number or an interval, and else makes it a DOUBLE if Spark would.
 func (c *call) measure() error {
-	if isANSIInterval(c.Args[0].Type) || c.numeric(0) == nil {
+	if cast.IsANSIInterval(c.Args[0].Type) || c.numeric(0) == nil {
 		return nil
 	}
 	return c.WrongType(0, "a number or an interval")
-}
-
-func isANSIInterval(t data.Type) bool {
-	return t.Kind() == data.KindYearMonthInterval || t.Kind() == data.KindDayTimeInterval
 }
 
 func (c *call) orderable(e *expr.Expr) error {

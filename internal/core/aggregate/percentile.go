@@ -134,7 +134,7 @@ func (c *call) percentile(wanted quantiles, frequency []*expr.Expr) (*Function, 
 		return nil, err
 	}
 	result := c.Args[0].Type
-	if !isANSIInterval(result) {
+	if !cast.IsANSIInterval(result) {
 		result = data.Double
 	}
 	f := c.function(wanted.resultType(result), slices.Concat(c.Args[:1], frequency)...)

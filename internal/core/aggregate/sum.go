@@ -36,7 +36,7 @@ func (c *call) lenient() bool { return strings.HasPrefix(c.Canonical, "try_") }
 
 // overflow returns the error for a result that does not fit, or nil if the result is then NULL.
 func (c *call) overflow(class string, t data.Type) error {
-	if c.lenient() || !c.Env.ANSI && !isANSIInterval(t) {
+	if c.lenient() || !c.Env.ANSI && !cast.IsANSIInterval(t) {
 		return nil
 	}
 	return sqlerr.New(class, "`%s` overflows %s. Cast its argument to a wider type, or use try_sum or try_avg to get NULL.", c.text(c.Args...), cast.SQL(t))

@@ -168,7 +168,7 @@ func argumentAliases(e *ast.Call, c *function.Call) []string {
 		}
 		if aliased {
 			aliases = append(aliases, make([]string, len(c.ArgNames)-len(aliases))...)
-			aliases[i] = " AS " + quoteIfNeeded(name)
+			aliases[i] = " AS " + expr.QuoteName(name)
 		}
 	}
 	return aliases

@@ -35,11 +35,3 @@ func OutputName(item ast.Expr, bound *expr.Expr) string {
 	}
 	return text
 }
-
-func quoteIfNeeded(name string) string {
-	const digits = "0123456789"
-	if name != "" && !strings.Contains(digits, name[:1]) && strings.Trim(strings.ToLower(name), "abcdefghijklmnopqrstuvwxyz_"+digits) == "" {
-		return name
-	}
-	return "`" + strings.ReplaceAll(name, "`", "``") + "`"
-}

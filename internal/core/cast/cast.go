@@ -97,9 +97,9 @@ func Allowed(from, to data.Type, mode Mode) bool {
 			(f != data.KindMap || mode == ANSI || !mayGiveNull(from.Key(), to.Key()))
 	case f == data.KindString:
 		return t != data.KindNull
-	case isANSIInterval(from):
+	case IsANSIInterval(from):
 		return f == t || IsIntegral(to) || t == data.KindDecimal
-	case isANSIInterval(to):
+	case IsANSIInterval(to):
 		return IsIntegral(from) || f == data.KindDecimal
 	case IsDatetime(from) && IsDatetime(to),
 		IsNumeric(from) && (IsNumeric(to) || t == data.KindBoolean || t == data.KindTimestamp),

@@ -35,7 +35,7 @@ func implicit(ansi bool, from, to data.Type) bool {
 func assignable(from, to data.Type) bool {
 	return from.Equal(to) || from.Kind() == data.KindNull ||
 		IsNumeric(from) && IsNumeric(to) || IsDatetime(from) && IsDatetime(to) ||
-		isANSIInterval(from) && from.Kind() == to.Kind() ||
+		IsANSIInterval(from) && from.Kind() == to.Kind() ||
 		!IsNested(from) && to.Kind() == data.KindString || partsMatch(from, to, assignable)
 }
 
@@ -88,7 +88,7 @@ func (w widening) pair(a, b data.Type) (data.Type, bool) {
 			return a, true
 		}
 		return b, true
-	case isANSIInterval(a) && a.Kind() == b.Kind():
+	case IsANSIInterval(a) && a.Kind() == b.Kind():
 		aFrom, aTo := a.Units()
 		bFrom, bTo := b.Units()
 		return data.IntervalOf(min(aFrom, bFrom), max(aTo, bTo)), true
@@ -130,7 +130,7 @@ func (w widening) withString(t data.Type) (data.Type, bool) {
 	case IsNumeric(t):
 		return data.Double, true
 	}
-	return t, !isANSIInterval(t)
+	return t, !IsANSIInterval(t)
 }
 
 func (w widening) nested(a, b data.Type) (data.Type, bool) {

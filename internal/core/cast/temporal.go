@@ -165,14 +165,14 @@ func lastUnit(t data.Type) int64 {
 // interval converts from or to a year-month or day-time interval. A number counts its last field.
 func (c conversion) interval() Converter {
 	c = c.checked()
-	if !isANSIInterval(c.to) {
+	if !IsANSIInterval(c.to) {
 		return c.intervalToNumber()
 	}
 	unit := lastUnit(c.to)
 	return c.toInteger(overflow, func(in *vector.Vector, i int) (value int64, why fault) {
 		var ok bool
 		switch {
-		case isANSIInterval(c.from):
+		case IsANSIInterval(c.from):
 			value, ok = in.Int64(i)/unit*unit, true
 		case IsIntegral(c.from):
 			value, ok = datetime.MulExact(in.Int64(i), unit)

@@ -23,9 +23,9 @@ func IsDatetime(t data.Type) bool {
 }
 
 // IsInterval reports whether t is an interval of any of the three kinds.
-func IsInterval(t data.Type) bool { return isANSIInterval(t) || t.Kind() == data.KindCalendarInterval }
+func IsInterval(t data.Type) bool { return IsANSIInterval(t) || t.Kind() == data.KindCalendarInterval }
 
-func isANSIInterval(t data.Type) bool {
+func IsANSIInterval(t data.Type) bool {
 	return t.Kind() == data.KindYearMonthInterval || t.Kind() == data.KindDayTimeInterval
 }
 

@@ -7,7 +7,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
 	"github.com/apache/arrow-go/v18/arrow/memory"
@@ -45,8 +44,11 @@ func TestEveryTypeSurvivesArrowAndSlicing(t *testing.T) {
 		t.Fatal(err)
 	}
 	record := ToRecord(ArrowSchema(schema), chunk)
-	if got, err := SchemaFromArrow(record.Schema()); err != nil || got.String() != schema.String() {
-		t.Fatal(got, err)
+	for _, name := range []string{"n", "o", "s"} { // their Arrow types stand for several of ours
+		i := schema.Index(name)
+		if got, _ := record.Schema().Field(i).Metadata.GetValue(typeKey); got != schema[i].Type.String() {
+			t.Errorf("the %s column is marked %q", schema[i].Type, got)
+		}
 	}
 	for from := range rows {
 		for to := from; to <= len(rows); to++ {
@@ -81,9 +83,6 @@ func TestAgreesWithArrowsOwnBuilders(t *testing.T) {
 		if err := FromRecord(vector.NewChunk(other), other, built); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s gives %v", ddl, err)
 		}
-	}
-	if _, err := SchemaFromArrow(arrow.NewSchema([]arrow.Field{{Name: "u", Type: arrow.PrimitiveTypes.Uint64}}, nil)); err == nil {
-		t.Error("an unsigned column is accepted")
 	}
 }
 

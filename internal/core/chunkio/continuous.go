@@ -7,10 +7,12 @@ import (
 )
 
 // ContinuousSource is a source that can serve the continuous trigger. Its streams are ContinuousStreams.
-type ContinuousSource interface {
-	// CheckContinuous refuses options that have no meaning without batches.
-	CheckContinuous() error
-}
+type ContinuousSource interface{ followable() }
+
+// Followable makes the source that embeds it a ContinuousSource.
+type Followable struct{}
+
+func (Followable) followable() {}
 
 // ContinuousStream is an open source whose rows can be followed as they arrive.
 type ContinuousStream interface {
@@ -27,11 +29,4 @@ type Follower interface {
 	// Offset lies after all the rows that were emitted.
 	Offset() string
 	Close() error
-}
-
-// ContinuousSink is a sink that can serve the continuous trigger. Each epoch is one of its batches, and
-// when connector.SinkQuery says Continuous it sends rows on as they are written, without waiting for the commit.
-type ContinuousSink interface {
-	// CheckContinuous refuses options that have no meaning without batches.
-	CheckContinuous() error
 }

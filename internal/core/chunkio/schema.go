@@ -1,8 +1,6 @@
 package chunkio
 
 import (
-	"fmt"
-
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/sparkline/sparkline/engine/data"
@@ -67,78 +65,6 @@ func ArrowType(t data.Type) arrow.DataType {
 		return arrow.MapOfFields(fields[0], fields[1])
 	}
 	return arrow.StructOf(fields...)
-}
-
-// SchemaFromArrow is the reverse of ArrowSchema. It refuses an Arrow type that ArrowType never gives.
-func SchemaFromArrow(schema *arrow.Schema) (data.Schema, error) {
-	return fieldsFromArrow(schema.Fields())
-}
-
-func fieldsFromArrow(fields []arrow.Field) (data.Schema, error) {
-	schema := make(data.Schema, len(fields))
-	for i, field := range fields {
-		t, err := typeFromArrow(field.Type)
-		if err != nil {
-			return nil, fmt.Errorf("field `%s`: %w", field.Name, err)
-		}
-		name, _ := field.Metadata.GetValue(typeKey)
-		schema[i] = data.Field{Name: field.Name, Type: refine(t, name)}
-	}
-	return schema, nil
-}
-
-// refine returns the type of that name among those that have t's Arrow form, or else t.
-func refine(t data.Type, name string) data.Type {
-	switch t.Kind() {
-	case data.KindString:
-		if name == data.Variant.String() {
-			return data.Variant
-		}
-	case data.KindYearMonthInterval, data.KindDayTimeInterval:
-		first, last := t.Units()
-		for from := first; from <= last; from++ {
-			for to := from; to <= last; to++ {
-				if candidate := data.IntervalOf(from, to); candidate.String() == name {
-					return candidate
-				}
-			}
-		}
-	}
-	return t
-}
-
-func typeFromArrow(t arrow.DataType) (data.Type, error) {
-	switch t := t.(type) {
-	case *arrow.TimestampType:
-		if t.Unit == arrow.Microsecond && t.TimeZone != "" {
-			return data.Timestamp, nil
-		}
-	case *arrow.Decimal128Type:
-		if 0 <= t.Scale && t.Scale <= t.Precision && t.Precision <= 38 {
-			return data.DecimalOf(int(t.Precision), int(t.Scale)), nil
-		}
-	case *arrow.ListType:
-		parts, err := fieldsFromArrow(t.Fields())
-		if err != nil {
-			return data.Null, err
-		}
-		return data.ArrayOf(parts[0].Type), nil
-	case *arrow.MapType:
-		parts, err := fieldsFromArrow([]arrow.Field{t.KeyField(), t.ItemField()})
-		if err != nil {
-			return data.Null, err
-		}
-		return data.MapOf(parts[0].Type, parts[1].Type), nil
-	case *arrow.StructType:
-		parts, err := fieldsFromArrow(t.Fields())
-		return data.StructOf(parts...), err
-	}
-	for _, plain := range plainTypes {
-		if arrow.TypeEqual(plain.arrow, t) {
-			return plain.ours, nil
-		}
-	}
-	return data.Null, fmt.Errorf("the Arrow type %s has no SQL type here", t)
 }
 
 // fits reports whether values of an Arrow type can be read as t. Names are not compared.

@@ -38,7 +38,7 @@ type Flow struct {
 
 // Describe analyses any relation.
 func Describe(q Query) (_ Description, err error) {
-	defer recoverAs(&err)
+	defer sqlerr.Recover(&err)
 	query, err := analyze.Query(q.Relation, &q.Env, q.Functions)
 	if err != nil {
 		return Description{}, err
@@ -65,7 +65,7 @@ func (q *Query) optimize(query *plan.Query) {
 
 // Prepare analyses, checks and plans a streaming query. It touches no file.
 func Prepare(q Query, o Options) (_ *Flow, err error) {
-	defer recoverAs(&err)
+	defer sqlerr.Recover(&err)
 	query, err := analyze.Query(q.Relation, &q.Env, q.Functions)
 	if err != nil {
 		return nil, err

@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/sparkline/sparkline/internal/core/operator"
+	"github.com/sparkline/sparkline/internal/core/sqlerr"
 	"github.com/sparkline/sparkline/internal/core/state"
 )
 
@@ -19,7 +20,7 @@ func (f *Flow) CheckState(at StateLocation) error {
 
 // Open checks and loads the state, and reads the static tables. Call Close even if it fails.
 func (f *Flow) Open(ctx context.Context, r Resources) (err error) {
-	defer recoverAs(&err)
+	defer sqlerr.Recover(&err)
 	if err := f.CheckState(r.State); err != nil {
 		return err
 	}

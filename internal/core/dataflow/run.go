@@ -6,6 +6,7 @@ import (
 
 	"github.com/sparkline/sparkline/internal/core/operator"
 	"github.com/sparkline/sparkline/internal/core/plan"
+	"github.com/sparkline/sparkline/internal/core/sqlerr"
 	"github.com/sparkline/sparkline/internal/core/state"
 	"github.com/sparkline/sparkline/internal/core/vector"
 	"github.com/sparkline/sparkline/reporter"
@@ -72,7 +73,7 @@ func (r *Run) Execute(ctx context.Context, sink Sink) (Result, error) {
 }
 
 func (r *Run) execute(ctx context.Context, sink Sink) (_ []reporter.Observed, err error) {
-	defer recoverAs(&err)
+	defer sqlerr.Recover(&err)
 	f := r.flow
 	if err := r.refreshStatic(ctx); err != nil {
 		return nil, err
@@ -178,7 +179,7 @@ func (r *Run) commit(ctx context.Context, sink Sink) (err error) {
 }
 
 func (r *Run) commitState() (err error) {
-	defer recoverAs(&err)
+	defer sqlerr.Recover(&err)
 	now := r.flow.resources.Now
 	r.stateCommit.Start = now()
 	r.stateCommit.End = r.stateCommit.Start

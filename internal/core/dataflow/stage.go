@@ -4,8 +4,6 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
-	"fmt"
-	"runtime/debug"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -116,7 +114,7 @@ func (f *Flow) runStage(ctx context.Context, batchID int64, st stage) error {
 }
 
 func (st stage) runTask(w *worker) (err error) {
-	defer recoverAs(&err)
+	defer sqlerr.Recover(&err)
 	if err := w.ctx.Err(); err != nil {
 		return err
 	}
@@ -142,15 +140,4 @@ func taskSeed(parts ...uint64) uint64 {
 		encoded = binary.LittleEndian.AppendUint64(encoded, part)
 	}
 	return xxh3.Hash(encoded)
-}
-
-// recoverAs turns a panic, such as one in a program's function, into an error.
-func recoverAs(err *error) {
-	switch cause := recover().(type) {
-	case nil:
-	case *sqlerr.Error: // a limit, raised from where no error can be returned
-		*err = cause
-	default:
-		*err = fmt.Errorf("panic: %v\n\n%s", cause, debug.Stack())
-	}
 }

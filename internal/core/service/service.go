@@ -1,5 +1,5 @@
 // Package service holds what every connector to a server shares: time-outs, retries within a budget, and
-// the way by which a retry or a message's trace context reaches the query's telemetry.
+// the way by which a retry reaches the query's telemetry.
 package service
 
 import (

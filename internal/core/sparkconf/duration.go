@@ -2,27 +2,19 @@ package sparkconf
 
 import (
 	"math"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/sparkline/sparkline/internal/core/datetime"
+	"github.com/sparkline/sparkline/internal/core/options"
 	"github.com/sparkline/sparkline/internal/core/sqlerr"
 )
 
 const day = 24 * time.Hour
 
-var settingUnits = map[string]time.Duration{
-	"": time.Millisecond, "us": time.Microsecond, "ms": time.Millisecond, "s": time.Second,
-	"m": time.Minute, "min": time.Minute, "h": time.Hour, "d": day,
-}
-
 // parseTimeSetting reads a time as Spark's settings write it, such as 500ms.
 func parseTimeSetting(text string) (time.Duration, bool) {
-	suffix := strings.TrimLeft(text, "0123456789")
-	unit, known := settingUnits[strings.ToLower(suffix)]
-	count, err := strconv.ParseInt(strings.TrimSuffix(text, suffix), 10, 64)
-	if !known || err != nil || count > math.MaxInt64/int64(unit) {
+	count, unit, ok := options.CutDuration(text, time.Millisecond)
+	if !ok || count > math.MaxInt64/int64(unit) {
 		return 0, false
 	}
 	return time.Duration(count) * unit, true

@@ -1,8 +1,6 @@
 package state
 
 import (
-	"fmt"
-	"runtime/debug"
 	"sync/atomic"
 
 	"github.com/sparkline/sparkline/internal/core/sparkconf"
@@ -39,17 +37,6 @@ func (m *memory) charge() {
 		panic(sqlerr.New("", "the state of this process's queries has outgrown the in-memory store's budget of %d MiB. The checkpoint is unharmed. "+
 			"Set %s to pebble, which keeps state on disk and resumes from the same checkpoint; or bound the state with a watermark; "+
 			"or give the process more memory, or raise %s.", m.meter.budget>>20, sparkconf.StateStoreKey, sparkconf.StateBudgetKey))
-	}
-}
-
-// recoverAs turns a panic into an error, so that it fails one query and not the process.
-func recoverAs(err *error) {
-	switch cause := recover().(type) {
-	case nil:
-	case *sqlerr.Error:
-		*err = cause
-	default:
-		*err = fmt.Errorf("panic: %v\n\n%s", cause, debug.Stack())
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/sparkline/sparkline/internal/core/sqlerr"
 	"github.com/sparkline/sparkline/internal/core/vfs"
 )
 
@@ -112,7 +113,7 @@ func (l *Log) recover(ctx context.Context, files []stateFile) (first error) {
 
 // load makes new tables from the snapshot base, unless that is 0, and the deltas after it.
 func (l *Log) load(ctx context.Context, base int64) (err error) {
-	defer recoverAs(&err)
+	defer sqlerr.Recover(&err)
 	c, err := l.openChain(ctx, base, l.version)
 	if err != nil {
 		return err
@@ -183,7 +184,7 @@ func (l *Log) writeChanges(file *fileWriter) error {
 	var workers errgroup.Group
 	for i := range l.writers {
 		workers.Go(func() (err error) {
-			defer recoverAs(&err)
+			defer sqlerr.Recover(&err)
 			return work(&l.writers[i])
 		})
 	}

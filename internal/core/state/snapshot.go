@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"slices"
+
+	"github.com/sparkline/sparkline/internal/core/sqlerr"
 )
 
 const (
@@ -70,7 +72,7 @@ func (l *Log) inBackground(snapshot func(context.Context) (size int64, err error
 	distrusted := l.distrusted
 	go func() {
 		defer func() { done <- result }()
-		defer recoverAs(&result.err)
+		defer sqlerr.Recover(&result.err)
 		if result.size, result.err = snapshot(ctx); result.err == nil {
 			result.err = l.prune(distrusted, result.version-int64(max(1, l.config.MinVersionsToRetain)))
 		}

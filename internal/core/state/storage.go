@@ -27,8 +27,8 @@ func StorageFor(chosen sparkconf.StateStore, operators int) (Storage, error) {
 		return Storage{Budget: cmp.Or(chosen.BudgetBytes, defaultBudget(limit))}, nil
 	}
 	if kv.Open == nil {
-		return Storage{}, sqlerr.New("", "%s selects the state store on disk, which this program does not link. "+
-			`Add import _ "github.com/sparkline/sparkline/engine/pebblestate", or remove the setting.`, sparkconf.StateStoreKey)
+		return Storage{}, sqlerr.New("", "%s selects the state store on disk, which this program has not registered. "+
+			"Call Register of the package engine/pebblestate, or remove the setting.", sparkconf.StateStoreKey)
 	}
 	memory := cmp.Or(chosen.DiskMemoryBytes, min(defaultDiskMemory, cmp.Or(limit/4, defaultDiskMemory)))
 	return Storage{Disk: &kv.Config{Parent: cmp.Or(chosen.LocalDir, os.TempDir()), MemoryBytes: memory / int64(operators)}}, nil

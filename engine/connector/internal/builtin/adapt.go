@@ -1,5 +1,5 @@
 // Package builtin holds what the built-in connectors share: the Arrow methods of
-// splits and batches that work in chunks, and the reading of their configuration.
+// splits that work in chunks, and the reading of their configuration.
 package builtin
 
 import (
@@ -36,29 +36,6 @@ func (s split) Read(ctx context.Context, emit func(arrow.RecordBatch) error) (co
 	schema := chunkio.ArrowSchema(s.schema)
 	stats, err := s.ReadChunks(ctx, func(chunk *vector.Chunk) error { return emit(chunkio.ToRecord(schema, chunk)) })
 	return connector.ReadStats(stats), err
-}
-
-// ChunkBatch is a connector.Batch that takes chunks in place of Arrow records.
-type ChunkBatch interface {
-	chunkio.Writer
-	Commit(ctx context.Context) error
-	Abort(cause error)
-}
-
-// Batch completes a batch whose chunks have the schema. The result is still a chunkio.Writer.
-func Batch(schema data.Schema, chunks ChunkBatch) connector.Batch { return batch{chunks, schema} }
-
-type batch struct {
-	ChunkBatch
-	schema data.Schema
-}
-
-func (b batch) Write(ctx context.Context, part int, rows arrow.RecordBatch) error {
-	chunk := vector.NewChunk(b.schema)
-	if err := chunkio.FromRecord(chunk, b.schema, rows); err != nil {
-		return err
-	}
-	return b.WriteChunk(ctx, part, chunk)
 }
 
 // Discard is a batch that keeps nothing.

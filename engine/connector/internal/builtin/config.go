@@ -11,7 +11,6 @@ import (
 	"github.com/sparkline/sparkline/engine/connector"
 	"github.com/sparkline/sparkline/internal/core/datetime"
 	"github.com/sparkline/sparkline/internal/core/options"
-	"github.com/sparkline/sparkline/internal/core/service"
 )
 
 // CheckOptions is opts.Check, with the fault as a *connector.OptionError.
@@ -38,14 +37,6 @@ func Zone(id string) (*time.Location, error) { return datetime.LoadZone(cmp.Or(i
 
 // Logger returns a run's logger, or a silent one if it has none.
 func Logger(given *slog.Logger) *slog.Logger { return cmp.Or(given, slog.New(slog.DiscardHandler)) }
-
-// Duration is opts.Duration.
-func Duration(opts *options.Set, name string, fallback, unit time.Duration) time.Duration {
-	return opts.Duration(name, fallback, unit)
-}
-
-// Limits is service.ReadLimits.
-func Limits(opts *options.Set, name string) service.Limits { return service.ReadLimits(opts, name) }
 
 // ForeignOffset is the error for an offset that a source cannot have written.
 func ForeignOffset(offset connector.Offset, owner string) error {

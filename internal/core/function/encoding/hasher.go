@@ -12,11 +12,6 @@ import (
 	"github.com/sparkline/sparkline/internal/core/vector"
 )
 
-// XXHash64 returns what Spark's xxhash64 gives for row i of v, from a seed. A NULL leaves the seed as it is.
-func XXHash64(v *vector.Vector, i int, seed int64) int64 {
-	return int64(hashValue(&xxh64, v, i, uint64(seed)))
-}
-
 // hasher is a hash function over the three shapes to which Spark reduces every value.
 type hasher struct {
 	word  func(value uint32, seed uint64) uint64

@@ -17,7 +17,7 @@ func TestXXHash64(t *testing.T) {
 		-7001672635703045582: expr.Fixed(data.BigInt, int64(1)),
 		42:                   expr.Null(data.Double),
 	} {
-		if got := XXHash64(value.Value, 0, 42); got != want {
+		if got := int64(hashValue(&xxh64, value.Value, 0, 42)); got != want {
 			t.Errorf("%s %s gives %d, want %d", value.Type, value, got, want)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/sparkline/sparkline/engine/data"
+	"github.com/sparkline/sparkline/internal/core/expr"
 	"github.com/sparkline/sparkline/internal/core/sqlerr"
 	"github.com/sparkline/sparkline/internal/core/sqlparse"
 )
@@ -85,17 +86,9 @@ func ddl(t data.Type) string {
 	case data.KindStruct:
 		parts := make([]string, len(t.Fields()))
 		for i, field := range t.Fields() {
-			parts[i] = quoteIfNeeded(field.Name) + ": " + ddl(field.Type)
+			parts[i] = expr.QuoteName(field.Name) + ": " + ddl(field.Type)
 		}
 		return "STRUCT<" + strings.Join(parts, ", ") + ">"
 	}
 	return strings.ToUpper(t.String())
-}
-
-func quoteIfNeeded(name string) string {
-	odd := func(r rune) bool { return r != '_' && (r < '0' || r > '9') && (r|0x20 < 'a' || r|0x20 > 'z') }
-	if name == "" || name[0] >= '0' && name[0] <= '9' || strings.ContainsFunc(name, odd) {
-		return "`" + strings.ReplaceAll(name, "`", "``") + "`"
-	}
-	return name
 }

@@ -9,7 +9,7 @@ type Config struct {
 	MemoryBytes int64
 }
 
-// Open makes an empty database. It is nil unless the program imports engine/pebblestate.
+// Open makes an empty database. It is nil until the program calls pebblestate.Register.
 var Open func(Config) (DB, error)
 
 // DB is a scratch database: nothing in it outlives Close or a crash. It is safe for concurrent use.

@@ -1,4 +1,5 @@
-package otel
+// Package otlp exports the runner's traces and metrics as the standard OTEL_* variables say.
+package otlp
 
 import (
 	"cmp"
@@ -138,7 +139,7 @@ func (t *Telemetry) startMetrics(ctx context.Context, config Config, res *resour
 	return nil
 }
 
-// TracerProvider returns the provider to pass to NewObserver. It does nothing
+// TracerProvider returns the provider to pass to otel.NewObserver. It does nothing
 // if spans have nowhere to go.
 func (t *Telemetry) TracerProvider() trace.TracerProvider { return t.provider }
 

@@ -1,15 +1,17 @@
 package catalog
 
+import "github.com/sparkline/sparkline/reporter"
+
 // The names of spans. Those of phases are also values of the phase label.
 const (
-	SpanTriggerExecution = "triggerExecution"
-	SpanGetOffset        = "getOffset"
-	SpanWALCommit        = "walCommit"
-	SpanGetBatch         = "getBatch"
-	SpanQueryPlanning    = "queryPlanning"
-	SpanAddBatch         = "addBatch"
-	SpanCommitOffsets    = "commitOffsets"
-	SpanRunContinuous    = "runContinuous"
+	SpanTriggerExecution = string(reporter.TriggerExecution)
+	SpanGetOffset        = string(reporter.GetOffset)
+	SpanWALCommit        = string(reporter.WALCommit)
+	SpanGetBatch         = string(reporter.GetBatch)
+	SpanQueryPlanning    = string(reporter.QueryPlanning)
+	SpanAddBatch         = string(reporter.AddBatch)
+	SpanCommitOffsets    = string(reporter.CommitOffsets)
+	SpanRunContinuous    = string(reporter.RunContinuous)
 	SpanSourceOffset     = "sourceOffset"
 	SpanRead             = "read"
 	SpanStateCommit      = "stateCommit"

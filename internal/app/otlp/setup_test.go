@@ -1,4 +1,4 @@
-package otel
+package otlp
 
 import (
 	"bytes"
@@ -15,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 	"go.opentelemetry.io/otel/sdk/trace/tracetest"
 	metricspb "go.opentelemetry.io/proto/otlp/collector/metrics/v1"
@@ -22,8 +23,11 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/sparkline/sparkline/exporters/internal/scripted"
-	"github.com/sparkline/sparkline/reporter/catalog"
+	"github.com/sparkline/sparkline/exporters/otel"
+	"github.com/sparkline/sparkline/exporters/prom"
+	"github.com/sparkline/sparkline/internal/catalog"
+	"github.com/sparkline/sparkline/internal/scripted"
+	"github.com/sparkline/sparkline/reporter"
 )
 
 // setEnv leaves only the given OTEL_* variables, as NAME=value.
@@ -102,6 +106,15 @@ func (c *collector) serve(t *testing.T, protocol destination) (endpoint string) 
 }
 
 // runBatches sets up from the environment, runs a query and shuts down.
+func metricsObserver(t *testing.T) (*prometheus.Registry, reporter.Observer) {
+	registry := prometheus.NewRegistry()
+	observer, err := prom.NewObserver(registry, prom.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return registry, observer
+}
+
 func runBatches(t *testing.T, config Config, batches int) (shutdownErr error) {
 	registry, metrics := metricsObserver(t)
 	config.Gatherer = registry
@@ -109,7 +122,7 @@ func runBatches(t *testing.T, config Config, batches int) (shutdownErr error) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	run := scripted.Start("not UTF-8: \xff", metrics, NewObserver(telemetry.TracerProvider()))
+	run := scripted.Start("not UTF-8: \xff", metrics, otel.NewObserver(telemetry.TracerProvider()))
 	for range batches {
 		run.Batch()
 	}
