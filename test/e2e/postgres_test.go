@@ -152,7 +152,9 @@ func TestPostgresSink(t *testing.T) {
 		p.expect(t, "SELECT id FROM once ORDER BY 1", "1", "1", "2")
 
 		p.sql(t, "UPDATE sparkline_commits SET batch_id = 7 WHERE target = 'public.once'")
-		job.add(t, `{"id":3}`).run(t, 1, "already has batch 7")
+		job.add(t, `{"id":3}`).run(t, 1, "already holds batches up to 7", "delete the row of the query")
+		p.sql(t, "UPDATE sparkline_commits SET batch_id = 2 WHERE target = 'public.once'") // the id that the new rows would get
+		job.run(t, 1, "already holds batches up to 2")
 		p.sql(t, "DELETE FROM sparkline_commits WHERE target = 'public.once'")
 		job.run(t, 0, "lacks earlier batches")
 		p.expect(t, "SELECT count(*) FROM once", "4")

@@ -38,3 +38,6 @@ func (s *sink) CheckResume(nextBatch int64) (description string, last int64, err
 
 // LastBatch implements chunkio.BatchKeeper.
 func (o *output) LastBatch(context.Context) (int64, error) { return o.log.LatestID(), nil }
+
+// WayPast implements chunkio.BatchKeeper.
+func (o *output) WayPast() string { return "write to a new folder" }

@@ -13,3 +13,6 @@ func (o *output) LastBatch(ctx context.Context) (int64, error) {
 	t, err := openTransactions(ctx, o.cluster, o.transactionalID(), o.transactionTimeout)
 	return t.lastBatch, err
 }
+
+// WayPast implements chunkio.BatchKeeper.
+func (o *output) WayPast() string { return "change `" + prefixOption + "` to write those rows again" }

@@ -1,6 +1,9 @@
 package postgres
 
-import "context"
+import (
+	"context"
+	"fmt"
+)
 
 // LastBatch implements chunkio.BatchKeeper.
 func (o *output) LastBatch(ctx context.Context) (last int64, err error) {
@@ -9,4 +12,9 @@ func (o *output) LastBatch(ctx context.Context) (last int64, err error) {
 		return err
 	})
 	return last, err
+}
+
+// WayPast implements chunkio.BatchKeeper.
+func (o *output) WayPast() string {
+	return fmt.Sprintf("delete the row of the query %s from %s to write those rows again", o.ledger.queryID, o.ledger.commits)
 }

@@ -11,10 +11,10 @@ import (
 // A sink that has a batch's id takes that batch for a replay, and drops its rows. That is right only if
 // this checkpoint fixed the batch, so one that lags behind its sink is refused before it fixes another.
 
-func sinkIsAhead(c Checkpoint, sink string, last, fixed int64) error {
+func sinkIsAhead(c Checkpoint, sink, wayPast string, last, fixed int64) error {
 	return sqlerr.New("", "The sink %s already holds batches up to %d, and in the checkpoint %s offsets/ %s, so new rows would be dropped as repeats. "+
 		"The checkpoint is another query's, an older copy, or one of a query and its fork that have both run. "+
-		"Use the checkpoint that wrote last, or fork that again, or write to a new place.", sink, last, c.URL(), describeEnd(fixed))
+		"Use the checkpoint that wrote last, or fork that again, or %s.", sink, last, c.URL(), describeEnd(fixed), wayPast)
 }
 
 // checkSinksBehind asks the open sinks, before the first batch that a run fixes.
@@ -29,7 +29,7 @@ func (e *Execution) checkSinksBehind(ctx context.Context) error {
 		}
 		last, err := keeper.LastBatch(ctx)
 		if fixed := e.journal.offsets.LatestID(); err == nil && last > fixed {
-			err = sinkIsAhead(e.Checkpoint, out.Description(), last, fixed)
+			err = sinkIsAhead(e.Checkpoint, out.Description(), keeper.WayPast(), last, fixed)
 		}
 		if out == e.letters {
 			err = ofDeadLetters(err)
@@ -52,5 +52,5 @@ func inspectSink(c Checkpoint, j *journal, sink chunkio.ResumableSink) error {
 	if err != nil || last <= offsets.LatestID() {
 		return err
 	}
-	return sinkIsAhead(c, description, last, offsets.LatestID())
+	return sinkIsAhead(c, description, "write to a new folder", last, offsets.LatestID())
 }

@@ -24,4 +24,6 @@ type ResumableSink interface {
 type BatchKeeper interface {
 	// LastBatch returns the newest batch that it has of this query, or -1.
 	LastBatch(ctx context.Context) (int64, error)
+	// WayPast says, as a clause in the imperative, how to make it take those batches' ids again.
+	WayPast() string
 }
