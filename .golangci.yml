@@ -32,11 +32,21 @@ linters:
           list-mode: strict
           files: ["**/reporter/**", "!$test"]
           allow: [$gostd, github.com/google/uuid, github.com/sparkline/sparkline/reporter]
+        catalog:
+          list-mode: strict
+          files: ["**/internal/catalog/**", "!$test"]
+          allow: [$gostd, github.com/sparkline/sparkline/reporter]
         exporters:
           list-mode: lax
           files: ["**/exporters/**", "!$test"]
-          allow: [github.com/sparkline/sparkline/reporter, github.com/sparkline/sparkline/exporters]
+          allow:
+            - github.com/sparkline/sparkline/reporter
+            - github.com/sparkline/sparkline/exporters
+            - github.com/sparkline/sparkline/internal/catalog
           deny:
+            - {pkg: go.opentelemetry.io/otel/sdk, desc: the program chooses its SDK}
+            - {pkg: go.opentelemetry.io/otel/exporters, desc: the program chooses its SDK}
+            - {pkg: google.golang.org/grpc, desc: the program chooses its SDK}
             - {pkg: github.com/sparkline/sparkline, desc: exporters read only the reporter's events}
         data:
           list-mode: strict
@@ -52,6 +62,7 @@ linters:
           allow:
             - github.com/sparkline/sparkline/engine/data
             - github.com/sparkline/sparkline/engine/connector
+            - github.com/sparkline/sparkline/reporter
             - github.com/sparkline/sparkline/internal/core
           deny:
             - {pkg: github.com/sparkline/sparkline, desc: connectors lie below the engine}
@@ -66,10 +77,17 @@ linters:
             - {pkg: github.com/sparkline/sparkline, desc: the core lies below the engine and its connectors}
             - {pkg: github.com/prometheus, desc: telemetry goes through the reporter}
             - {pkg: go.opentelemetry.io, desc: telemetry goes through the reporter}
+        pebble:
+          list-mode: lax
+          files: ["!**/internal/core/state/pebblekv/**", "!**/engine/pebblestate/**"]
+          deny:
+            - {pkg: github.com/cockroachdb/pebble, desc: the store on disk is registered by the program}
         engine:
           list-mode: lax
-          files: ["**/engine/*.go", "!$test"]
+          files: ["**/engine/*.go", "**/engine/internal/**", "!$test"]
           deny:
+            - {pkg: github.com/sparkline/sparkline/engine/pebblestate, desc: the store on disk is registered by the program}
+            - {pkg: github.com/sparkline/sparkline/internal/core/state/pebblekv, desc: the store on disk is registered by the program}
             - {pkg: github.com/sparkline/sparkline/exporters, desc: telemetry goes through the reporter}
             - {pkg: github.com/sparkline/sparkline/engine/connector/, desc: connectors are registered by the program}
             - {pkg: github.com/sparkline/sparkline/internal/app, desc: the runner lies above the engine}
@@ -78,7 +96,7 @@ linters:
         dashboards:
           list-mode: lax
           files: ["**/dashboards/**", "!$test"]
-          allow: [github.com/sparkline/sparkline/reporter/catalog, github.com/sparkline/sparkline/dashboards]
+          allow: [github.com/sparkline/sparkline/internal/catalog, github.com/sparkline/sparkline/dashboards]
           deny:
             - {pkg: github.com/sparkline/sparkline, desc: dashboards know only the catalogue}
 formatters:

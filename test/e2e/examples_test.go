@@ -114,7 +114,10 @@ func TestServiceExampleOutsideTheCheckout(t *testing.T) {
 	url := service.await(t, `serving on (http://127\.0\.0\.1:\d+)/`)
 
 	for _, order := range []string{`{"country":"FR","cents":300}`, `{"country":"DE","cents":1250}`, `{"country":"FR","cents":99}`} {
-		response := must(client.Post(url+"/orders", "application/json", strings.NewReader(order)))(t)
+		response, err := client.Post(url+"/orders", "application/json", strings.NewReader(order))
+		if err != nil {
+			t.Fatal(err)
+		}
 		response.Body.Close()
 		if response.StatusCode != http.StatusAccepted {
 			t.Fatalf("an order got %s", response.Status)

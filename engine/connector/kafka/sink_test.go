@@ -33,7 +33,7 @@ func TestSinkColumns(t *testing.T) {
 	ct.Must(t, f.sink(wholeRow).write(0, rows...))
 	var got []string
 	for _, r := range append(f.consume("a"), f.consume("b")...) {
-		got = append(got, fmt.Sprint(r.Topic, r.Partition, r.Key == nil, r.Key, r.Value == nil, r.Value, r.Headers))
+		got = append(got, fmt.Sprintf("%s%d %t %d %t %d %v", r.Topic, r.Partition, r.Key == nil, r.Key, r.Value == nil, r.Value, r.Headers))
 	}
 	ct.Equal(t, strings.Join(got, "; "), "a2 false [] false [] [{h [49]} {h []}]; a2 true [] true [] []; b0 false [107] false [118] []")
 

@@ -233,7 +233,8 @@ type copyField struct {
 func appendLines(dst []byte, fields []copyField, columns []*vector.Vector, rows int) ([]byte, error) {
 	for i := range rows {
 		for _, field := range fields {
-			v, ok := columns[field.source], true
+			v := columns[field.source]
+			var ok bool
 			if v.IsNull(i) {
 				dst = append(dst, `\N`...)
 			} else if dst, ok = escapeFrom(field.encode(dst, v, i), len(dst)); !ok {

@@ -67,7 +67,7 @@ func readServer(opts *options.Set) *server {
 		err = inURL.Check("a PostgreSQL URL")
 	}
 	if err != nil {
-		opts.Fail("url", "cannot be used: %v", err)
+		opts.Fail("url", "cannot be used: %s.", strings.TrimSuffix(err.Error(), "."))
 	}
 	s.settings["client_encoding"] = "UTF8"
 	return s
@@ -80,9 +80,9 @@ func (s *server) readURL(text string) (map[string]string, error) {
 	rest, query, _ := strings.Cut(rest, "?")
 	rest, hasHosts := strings.CutPrefix(rest, "//")
 	if scheme != "postgresql" && scheme != "postgres" || !hasHosts && !isJDBC {
-		return nil, errors.New("only PostgreSQL is supported. Write it as " + urlExample + ".")
+		return nil, errors.New("only PostgreSQL is supported. Write it as " + urlExample)
 	}
-	malformed := errors.New("it is malformed. Write it as " + urlExample + ", and give the password as the option `password`.")
+	malformed := errors.New("it is malformed. Write it as " + urlExample + ", and give the password as the option `password`")
 	if !hasHosts {
 		rest = "localhost/" + strings.TrimPrefix(rest, "/")
 	}

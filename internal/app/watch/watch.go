@@ -72,7 +72,7 @@ func Run(ctx context.Context, settings runner.Settings, paths []string, options 
 	if options.Once {
 		return finish(ctx, f, pacer, summary, monitor)
 	}
-	defer f.close() //nolint:errcheck // Each fault was logged when it arose.
+	defer f.close() // Each fault was logged when it arose.
 	if caughtUp.Store(true); len(f.jobs.shown) == 0 {
 		monitor.Logger.Info("no streaming query has been found yet. "+noQueriesHint, "logs", len(f.logs))
 	}

@@ -150,7 +150,7 @@ type markingReader struct{ io.ReaderAt }
 
 func (r markingReader) ReadAt(into []byte, offset int64) (int, error) {
 	n, err := r.ReaderAt.ReadAt(into, offset)
-	if err != nil && err != io.EOF { //nolint:errorlint // only the bare value means the end of the file
+	if err != nil && err != io.EOF { // only the bare value means the end of the file
 		err = readError{err}
 	}
 	return n, err

@@ -18,7 +18,7 @@ var (
 	escaped   = lazyPattern(`(?s)\\.`)
 )
 
-var errJAAS = errors.New(`is not of the form: CLASS required name="value" name="value";`) //nolint:staticcheck // the form ends so
+var errJAAS = errors.New(`is not of the form: CLASS required name="value" name="value";`)
 
 // parseJAAS never quotes the text in its error.
 func parseJAAS(text string) (login, error) {
