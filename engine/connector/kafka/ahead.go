@@ -9,6 +9,9 @@ import (
 // maxPagesAhead bounds the pages that wait for a later batch, and so the memory that they take.
 const maxPagesAhead = 128
 
+// backlogPages is how many pages like the last a range must still hold for a larger fetch, which so does not pass its end.
+const backlogPages = 4
+
 // future is a page that is being fetched.
 type future struct {
 	from int64
@@ -131,9 +134,13 @@ func (a *readAhead) lookAhead(got page, until int64) {
 	if got.next < got.end && a.futures[p] == nil {
 		next := &future{from: got.next, done: make(chan struct{})}
 		a.futures[p] = []*future{next}
+		pageBytes := a.fetcher.pageBytes
+		if until-got.next >= backlogPages*(got.next-got.from) {
+			pageBytes = a.fetcher.backlogBytes
+		}
 		a.inBackground(func(ctx context.Context) {
 			defer close(next.done)
-			next.page = a.fetcher.fetchOne(ctx, p, next.from, a.fetcher.pageBytes)
+			next.page = a.fetcher.fetchOne(ctx, p, next.from, pageBytes)
 		})
 	}
 	if got.next > until {

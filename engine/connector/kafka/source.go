@@ -55,6 +55,7 @@ type source struct {
 	failOnDataLoss, includeHeaders bool
 	isolation                      int8
 	pageBytes, fetchBytes          int32
+	backlogBytes                   int32 // in place of pageBytes, far from a range's end
 	// What looks like a loss is asked for again so many times, since a broker that has just started may not know better.
 	rechecks     int
 	recheckPause time.Duration
@@ -76,6 +77,7 @@ func newSource(config connector.Config) (connector.Source, error) {
 		failOnDataLoss: opts.Bool("failOnDataLoss", true),
 		includeHeaders: opts.Bool("includeHeaders", false),
 		pageBytes:      byteCount(opts, "kafka.max.partition.fetch.bytes", 1<<20),
+		backlogBytes:   byteCount(opts, "kafka.max.partition.fetch.bytes", backlogPages<<20),
 		fetchBytes:     byteCount(opts, "kafka.fetch.max.bytes", 16<<20),
 		rechecks:       int(min(opts.Int("fetchOffset.numRetries", 3, 0), 1000)),
 		recheckPause:   opts.Duration("fetchOffset.retryIntervalMs", time.Second, time.Millisecond),
