@@ -11,7 +11,7 @@ import (
 )
 
 // followable is embedded under this name so that Stream exports no field.
-type followable = chunkio.Followable
+type followable = chunkio.Followable //nolint:unused // embedded for its marker method
 
 func (r *reader) Follow(_ context.Context, start string, columns []int) (chunkio.Follower, error) {
 	r.stream.mu.Lock()

@@ -29,9 +29,9 @@ const (
 // It keeps rows until every query that has read it has committed them; a stopped query counts while
 // its checkpoint exists. A query that starts later begins with the oldest rows that are still kept.
 type Stream struct {
-	followable
-	schema data.Schema
-	err    error
+	followable //nolint:unused // it has the marker method
+	schema     data.Schema
+	err        error
 
 	mu        sync.Mutex
 	additions []addition

@@ -67,9 +67,9 @@ queries:
 func TestSparksErrorsKeepTheirCauseAndPlace(t *testing.T) {
 	for text, want := range map[string]fault{
 		"[A_B.C] No `x`. SQLSTATE: 42703; line 2 pos 7;\n'Project [secret]": {class: "A_B.C", message: "[A_B.C] No `x`.", line: 2, column: 8},
-		"Not in a stream;\nProject [secret]":                                {message: "Not in a stream"}, //nolint:misspell // the end of "select"
+		"Not in a stream;\nProject [secret]":                                {message: "Not in a stream"},
 		"org.apache.X: [BAD_CAST] Bad. SQLSTATE: 22018\n== SQL (line 1, position 8) ==\n...ect cast(s) fr...\n       ^^^\n\n=== Streaming Query ===": { //nolint:misspell // the end of "select"
-			class: "BAD_CAST", message: "[BAD_CAST] Bad.", line: 1, column: 8, excerpt: "ect cast(s) fr",
+			class: "BAD_CAST", message: "[BAD_CAST] Bad.", line: 1, column: 8, excerpt: "ect cast(s) fr", //nolint:misspell // the end of "select"
 		},
 	} {
 		if got := parseFault(text, "_LEGACY_ERROR_TEMP_1"); *got != want {

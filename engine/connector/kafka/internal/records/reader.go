@@ -172,6 +172,8 @@ func (r *Reader) unpack(body []byte, codec kgo.CompressionCodecType) (err error)
 	}
 	if r.body, err = r.decompressor.Decompress(body, codec); err == nil {
 		r.scratch.buffer = r.body
+	} else if errors.Is(err, kgo.ErrMaxDecompress) {
+		return errors.New("it is larger than the limit of 2 GiB once decompressed. Delete its records, or start after them")
 	}
 	return err
 }
