@@ -79,7 +79,7 @@ func exampleOutput(t *testing.T, example, engine string) (lines []string, logs s
 
 func (c connectCluster) examplesGiveTheSameOutput(t *testing.T) {
 	// These need no other server.
-	for _, example := range []string{"revenue", "weblogs"} {
+	for _, example := range []string{"revenue", "weblogs", "pyspark"} {
 		want, _ := exampleOutput(t, example, "--engine=embedded")
 		got, logs := exampleOutput(t, example, c.engine())
 		if len(want) == 0 || !slices.Equal(got, want) {
