@@ -3,7 +3,6 @@ package kafka
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"maps"
@@ -19,6 +18,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kversion"
 
 	"github.com/sparkline/sparkline/internal/core/service"
+	"github.com/sparkline/sparkline/internal/core/transport"
 )
 
 // maxMessageBytes is the most that franz-go lets a request or an answer have.
@@ -84,7 +84,7 @@ const checkCredentials = "Check `kafka.security.protocol`, `kafka.sasl.mechanism
 
 // classify marks the faults that waiting does not mend.
 func classify(err error) error {
-	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
+	if transport.Untrusted(err) {
 		return service.Permanent(fmt.Errorf("%w. Check `kafka.ssl.truststore.location`, and that the certificate names the broker", err))
 	}
 	if alert, ok := errors.AsType[*net.OpError](err); ok && alert.Op == "remote error" {

@@ -15,6 +15,8 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blob"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blockblob"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/container"
+
+	"github.com/sparkline/sparkline/internal/core/transport"
 )
 
 // azureBucket uses Azure's client itself. gocloud's driver changes each name with a percent sign, as partition folders have.
@@ -24,8 +26,7 @@ func azureError(err error) error {
 	if answer, ok := errors.AsType[*azcore.ResponseError](err); ok {
 		return &refusal{status: answer.StatusCode, code: answer.ErrorCode}
 	}
-	if denied, ok := errors.AsType[*azidentity.AuthenticationFailedError](err); ok && denied.RawResponse != nil &&
-		denied.RawResponse.StatusCode < http.StatusInternalServerError && denied.RawResponse.StatusCode != http.StatusTooManyRequests {
+	if denied, ok := errors.AsType[*azidentity.AuthenticationFailedError](err); ok && denied.RawResponse != nil && !transport.MayPass(denied.RawResponse.StatusCode) {
 		return &refusal{status: http.StatusUnauthorized, message: "no token was given for the credentials"}
 	}
 	if unsent, ok := errors.AsType[*url.Error](err); ok {

@@ -137,7 +137,7 @@ func (s *azureSettings) readIdentity() error {
 func (s *azureSettings) dial(context.Context) (bucket, error) {
 	address := s.endpoint + "/" + url.PathEscape(s.container)
 	options := &container.ClientOptions{}
-	options.Retry, options.Transport = policy.RetryOptions{MaxRetries: -1}, &http.Client{Transport: transport()}
+	options.Retry, options.Transport = policy.RetryOptions{MaxRetries: -1}, &http.Client{Transport: sharedTransport()}
 	switch {
 	case s.key != "":
 		key, err := container.NewSharedKeyCredential(s.account, s.key)

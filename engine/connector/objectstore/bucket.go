@@ -3,7 +3,6 @@ package objectstore
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -13,7 +12,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/sparkline/sparkline/internal/core/secret"
 	"github.com/sparkline/sparkline/internal/core/service"
+	"github.com/sparkline/sparkline/internal/core/transport"
 	"github.com/sparkline/sparkline/internal/core/vfs"
 )
 
@@ -97,18 +98,16 @@ func mayPass(err error) bool {
 		case "RequestTimeout", "ConditionalRequestConflict", "OperationAborted", "InternalError", "SlowDown", "NoSuchUpload":
 			return true
 		}
-		return answer.status == http.StatusRequestTimeout || answer.status == http.StatusTooManyRequests ||
-			answer.status >= http.StatusInternalServerError && answer.status != http.StatusNotImplemented
+		return transport.MayPass(answer.status)
 	}
-	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
-	return !untrusted && !errors.Is(err, http.ErrSchemeMismatch)
+	return !transport.Untrusted(err) && !errors.Is(err, http.ErrSchemeMismatch)
 }
 
 // client is the connection to a bucket, which is made at the first call.
 type client struct {
 	root      string // the URL without a path
 	dial      dialer
-	secrets   []string
+	secrets   *secret.Set
 	runLimits service.Limits
 
 	mu     sync.Mutex
@@ -160,12 +159,5 @@ func (c *client) withoutSecrets(err error) error {
 	if err == nil {
 		return nil
 	}
-	const shortestSecret = 6 // anything shorter would be found in ordinary words
-	text := err.Error()
-	for _, secret := range c.secrets {
-		if len(secret) >= shortestSecret {
-			text = strings.ReplaceAll(text, secret, "[redacted]")
-		}
-	}
-	return storeFault{text, err}
+	return storeFault{c.secrets.Redact(err.Error()), err}
 }

@@ -19,6 +19,7 @@ import (
 	"google.golang.org/api/storage/v1"
 
 	"github.com/sparkline/sparkline/internal/core/service"
+	"github.com/sparkline/sparkline/internal/core/transport"
 )
 
 // gcsBucket uses Google's JSON client. The one behind gocloud's driver links gRPC's xDS stack, which every start would pay for.
@@ -87,12 +88,12 @@ func (asStored) RoundTrip(request *http.Request) (*http.Response, error) {
 		request = request.Clone(request.Context())
 		request.Header.Set("Accept-Encoding", "gzip")
 	}
-	return transport().RoundTrip(request)
+	return sharedTransport().RoundTrip(request)
 }
 
 func gcsTokens(keyFile setting) (oauth2.TokenSource, error) {
 	// This context fetches every later token, so it must not end.
-	ctx := context.WithValue(context.Background(), oauth2.HTTPClient, &http.Client{Transport: transport(), Timeout: service.DefaultTimeout})
+	ctx := context.WithValue(context.Background(), oauth2.HTTPClient, &http.Client{Transport: sharedTransport(), Timeout: service.DefaultTimeout})
 	if !keyFile.isSet() {
 		tokens, err := google.DefaultTokenSource(ctx, storage.DevstorageReadWriteScope)
 		if err != nil {
@@ -113,10 +114,8 @@ func gcsTokens(keyFile setting) (oauth2.TokenSource, error) {
 }
 
 func gcsError(err error) error {
-	if denied, ok := errors.AsType[*oauth2.RetrieveError](err); ok && denied.Response != nil {
-		if denied.Response.StatusCode < http.StatusInternalServerError && denied.Response.StatusCode != http.StatusTooManyRequests {
-			return &refusal{status: http.StatusUnauthorized, message: "no token was given for the credentials"}
-		}
+	if denied, ok := errors.AsType[*oauth2.RetrieveError](err); ok && denied.Response != nil && !transport.MayPass(denied.Response.StatusCode) {
+		return &refusal{status: http.StatusUnauthorized, message: "no token was given for the credentials"}
 	}
 	fault, ok := errors.AsType[*googleapi.Error](err)
 	if !ok {

@@ -9,8 +9,8 @@ import (
 
 const contentType = "application/octet-stream"
 
-// transport keeps enough connections for a batch's parallel requests, and gives objects as they are stored.
-var transport = sync.OnceValue(func() *http.Transport {
+// sharedTransport keeps enough connections for a batch's parallel requests, and gives objects as they are stored.
+var sharedTransport = sync.OnceValue(func() *http.Transport {
 	shared := &http.Transport{Proxy: http.ProxyFromEnvironment}
 	if standard, ok := http.DefaultTransport.(*http.Transport); ok {
 		shared = standard.Clone()

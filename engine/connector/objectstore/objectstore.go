@@ -62,7 +62,7 @@ func opener(name string, configure configurer) vfs.StoreOpener {
 			return nil, err
 		}
 		s := &store{
-			client: &client{root: scheme + "://" + authority, dial: dial, secrets: given.secrets, runLimits: limits},
+			client: &client{root: scheme + "://" + authority, dial: dial, secrets: &given.secrets, runLimits: limits},
 			limits: limits, locks: new(locks),
 			ctx: service.WithWatcher(context.Background(), func(name string, fault error) {
 				slog.Warn("a call to a service failed and will be tried again", "service", name, "error", fault)

@@ -6,6 +6,8 @@ import (
 	"os"
 	"strconv"
 	"strings"
+
+	"github.com/sparkline/sparkline/internal/core/secret"
 )
 
 const hadoopPrefix = "spark.hadoop."
@@ -13,7 +15,7 @@ const hadoopPrefix = "spark.hadoop."
 // settings reads a session's Hadoop settings, and notes the secrets among them.
 type settings struct {
 	values  map[string]string
-	secrets []string
+	secrets secret.Set
 }
 
 // setting is a value with its whole key. Both are empty if it is not set.
@@ -40,9 +42,7 @@ func fromEnvironment(name string) setting {
 
 // secret returns a value, and keeps it out of the store's errors.
 func (s *settings) secret(given setting) string {
-	if given.value != "" {
-		s.secrets = append(s.secrets, given.value, url.QueryEscape(given.value))
-	}
+	s.secrets.Add(given.value, secret.Hidden)
 	return given.value
 }
 

@@ -129,6 +129,17 @@ func TestRefusalsMakeNoRequestAndRepeatNoSecret(t *testing.T) {
 	}
 }
 
+func TestAShortSecretIsHiddenToo(t *testing.T) {
+	m := newMock(t, "s3")
+	m.with("fs.s3a.secret.key=k3y")
+	m.setIntercept(func(w http.ResponseWriter, _ *http.Request) bool {
+		m.refuse(w, http.StatusForbidden, "AccessDenied", "no such key as k3y")
+		return true
+	})
+	_, denied := m.open(t).List("/in")
+	ct.Refused(t, denied, "no such key as (redacted)")
+}
+
 func TestAStoresErrorsHoldNoSecret(t *testing.T) {
 	for _, kind := range []string{"s3", "azure"} {
 		m := newMock(t, kind)

@@ -2,7 +2,6 @@ package postgres
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/sparkline/sparkline/internal/core/datetime"
 	"github.com/sparkline/sparkline/internal/core/service"
+	"github.com/sparkline/sparkline/internal/core/transport"
 )
 
 // client is one connection, which is opened when it is needed and again after a fault. It serves one goroutine.
@@ -132,7 +132,7 @@ func (c *client) isPassing(err error) bool {
 		return fault.Code == readOnlyTransaction && !c.readOnly ||
 			slices.ContainsFunc(passingStates, func(prefix string) bool { return strings.HasPrefix(fault.Code, prefix) })
 	}
-	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted || strings.Contains(err.Error(), "x509: ") {
+	if transport.Untrusted(err) {
 		return false
 	}
 	mode := c.settings["sslmode"]

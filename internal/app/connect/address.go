@@ -14,6 +14,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/sparkline/sparkline/internal/app/pipeline"
+	"github.com/sparkline/sparkline/internal/core/secret"
 	"github.com/sparkline/sparkline/internal/core/sqlerr"
 )
 
@@ -45,6 +46,7 @@ type Address struct {
 	session    uuid.UUID
 	maxMessage int
 	headers    map[string]string
+	secrets    secret.Set
 }
 
 // ParseAddress reads sc://HOST[:PORT][/;KEY=VALUE;…]. Its errors repeat no value, which may be a secret.
@@ -137,19 +139,14 @@ func (a *Address) take(values map[string]string, host string, env pipeline.Envir
 		}
 	}
 	a.headers = values
+	a.secrets.Add(a.token, secret.Hidden)
+	for key, value := range values {
+		if secret.Named(key) || len(value) >= secret.MinLength {
+			a.secrets.Add(value, secret.Hidden)
+		}
+	}
 	return nil
 }
 
-// Redact hides the token, and the values of headers that are long enough to be secrets.
-func (a *Address) Redact(text string) string {
-	const hidden, shortest = "(redacted)", 8
-	if a.token != "" {
-		text = strings.ReplaceAll(text, a.token, hidden)
-	}
-	for _, value := range a.headers {
-		if len(value) >= shortest {
-			text = strings.ReplaceAll(text, value, hidden)
-		}
-	}
-	return text
-}
+// Redact hides the token, and the values of headers that name a credential or are long enough to be one.
+func (a *Address) Redact(text string) string { return a.secrets.Redact(text) }

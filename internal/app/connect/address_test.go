@@ -73,3 +73,13 @@ func TestWrongConnectionStringsShowNoValue(t *testing.T) {
 		}
 	}
 }
+
+func TestHeadersThatMayBeSecretsAreHidden(t *testing.T) {
+	a, err := ParseAddress("sc://spark/;x-api-key=k1;x-tenant=k1-shop;x-zone=eu", environment())
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := a.Redact("k1, k1-shop, eu"); got != "(redacted), (redacted), eu" {
+		t.Errorf("redacted: %q", got)
+	}
+}

@@ -2,7 +2,6 @@ package connect
 
 import (
 	"context"
-	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -21,6 +20,8 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/reflect/protoregistry"
+
+	"github.com/sparkline/sparkline/internal/core/transport"
 )
 
 // The server allows a ping every five minutes. The time-out also bounds how long sent data may go unacknowledged.
@@ -36,14 +37,14 @@ type client struct {
 
 // newClient connects only at the first call.
 func newClient(address *Address, redact func(string) string) (*client, error) {
-	transport := insecure.NewCredentials()
+	security := insecure.NewCredentials()
 	if address.tls {
-		transport = credentials.NewTLS(&tls.Config{MinVersion: tls.VersionTLS12})
+		security = credentials.NewTLS(transport.TLS(nil))
 	}
 	reconnect := grpc.ConnectParams{Backoff: backoff.DefaultConfig, MinConnectTimeout: 20 * time.Second}
 	reconnect.Backoff.MaxDelay = 3 * time.Second
 	conn, err := grpc.NewClient("dns:///"+address.HostPort,
-		grpc.WithTransportCredentials(transport), grpc.WithUserAgent(address.agent), grpc.WithKeepaliveParams(pings),
+		grpc.WithTransportCredentials(security), grpc.WithUserAgent(address.agent), grpc.WithKeepaliveParams(pings),
 		grpc.WithConnectParams(reconnect), grpc.WithDisableServiceConfig(), grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(address.maxMessage)))
 	if err != nil {
 		return nil, fmt.Errorf("cannot use the address %s: %w", address.HostPort, err)

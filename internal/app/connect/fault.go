@@ -13,6 +13,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/sparkline/sparkline/internal/app/pipeline"
+	"github.com/sparkline/sparkline/internal/core/transport"
 )
 
 const (
@@ -71,7 +72,7 @@ func faultOf(err error, server string, redact func(string) string) *fault {
 	case codes.ResourceExhausted:
 		return link(true, "has passed a limit", "Check grpc_max_message_size, and the limits of the server and of any proxy.")
 	case codes.Unavailable, codes.DeadlineExceeded, codes.Canceled, codes.Internal:
-		if strings.Contains(text, "x509:") {
+		if transport.Untrusted(err) {
 			return link(true, "has a certificate that is not accepted", "Use the host name that it is for, and make the system trust its authority; on Linux SSL_CERT_FILE does that.")
 		}
 		return link(true, "does not answer", "Check that the server runs, and whether it needs use_ssl=true.")

@@ -12,6 +12,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/sparkline/sparkline/engine/data"
+	"github.com/sparkline/sparkline/internal/core/secret"
 )
 
 func (d *decoder) pipeline(root *yaml.Node) {
@@ -56,7 +57,6 @@ func (d *decoder) pipeline(root *yaml.Node) {
 	for _, query := range f.Queries {
 		f.hideWithin(query.SQL.Value)
 	}
-	f.secrets.compile()
 }
 
 // pathKeys are the options and settings, in lower case, whose values are locations.
@@ -100,7 +100,7 @@ func (d *decoder) parameters(node *yaml.Node) map[string]any {
 	values := map[string]any{}
 	for _, e := range d.entries(node, "`parameters`") {
 		values[e.key.Value] = d.parameter(d.expect(e.value, yaml.ScalarNode, "a parameter"))
-		if text, ok := values[e.key.Value].(string); ok && len(text) >= minHiddenLength {
+		if text, ok := values[e.key.Value].(string); ok && len(text) >= secret.MinLength {
 			d.file.hideCredentials(Option{e.key, Text{Value: text}})
 		}
 	}

@@ -6,6 +6,8 @@ package pipeline
 import (
 	"strings"
 	"time"
+
+	"github.com/sparkline/sparkline/internal/core/secret"
 )
 
 // File is a pipeline file. Its lists are in the order of the text.
@@ -22,7 +24,7 @@ type File struct {
 	Queries    []Query
 
 	lines   [][]rune
-	secrets secrets
+	secrets secret.Set
 }
 
 // Position is a place in the file. Both count from 1, columns in characters.

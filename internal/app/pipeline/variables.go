@@ -1,25 +1,17 @@
 package pipeline
 
 import (
-	"cmp"
 	"fmt"
-	"maps"
 	"path/filepath"
 	"regexp"
-	"slices"
-	"strconv"
 	"strings"
+
+	"github.com/sparkline/sparkline/internal/core/secret"
 )
-
-// minHiddenLength keeps short values, such as a port or "1", from being blanked all over a log.
-const minHiddenLength = 5
-
-const secretWords = `pass(word|wd|phrase)|pwd|secret|token|credential|jaas|(api|access|private|account|encryption|keystore)[._-]?key|azure\.sas`
 
 var (
 	variableName  = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
-	secretName    = regexp.MustCompile(`(?i)` + secretWords)
-	writtenSecret = regexp.MustCompile(`(?i)(` + secretWords + `)[\w.-]*["']?\s*[:=]|://[^/\s]*:\S*@|'schemaRegistry(Password|Token)'`)
+	writtenSecret = regexp.MustCompile(`(?i)(` + secret.Words + `)[\w.-]*["']?\s*[:=]|://[^/\s]*:\S*@|'schemaRegistry(Password|Token)'`)
 	// innerSecrets have as their group a credential within a value: in a URL, a JAAS entry or the options of from_avro.
 	innerSecrets = []*regexp.Regexp{
 		regexp.MustCompile(`://[^/\s:']*:([^/\s]+)@`),
@@ -29,55 +21,14 @@ var (
 	}
 )
 
-// secrets holds the values that must not be shown, each with what is shown in its place.
-type secrets struct {
-	shownAs  map[string]string
-	replacer *strings.Replacer
-}
-
-func (s *secrets) add(value, shownAs string) {
-	if strings.TrimSpace(value) == "" || s.shownAs[value] != "" {
-		return
-	}
-	if s.shownAs == nil {
-		s.shownAs = map[string]string{}
-	}
-	quoted := strconv.Quote(value)
-	for _, spelling := range []string{value, quoted[1 : len(quoted)-1], strings.ToLower(value)} {
-		s.shownAs[spelling] = shownAs
-	}
-	s.replacer = nil
-}
-
-func (s *secrets) compile() {
-	longestFirst := func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) }
-	var pairs []string
-	for _, value := range slices.SortedFunc(maps.Keys(s.shownAs), longestFirst) {
-		// A stand-in replaces itself, so that a text can be redacted twice.
-		pairs = append([]string{s.shownAs[value], s.shownAs[value]}, append(pairs, value, s.shownAs[value])...)
-	}
-	s.replacer = strings.NewReplacer(pairs...)
-}
-
 // Redact puts each variable's reference, such as ${TOKEN}, in place of its value, and hides
 // credentials that the file spells out. Once the file is loaded it is safe from any goroutine.
-func (f *File) Redact(text string) string {
-	if len(f.secrets.shownAs) == 0 {
-		return text
-	}
-	if f.secrets.replacer == nil {
-		f.secrets.compile()
-	}
-	return f.secrets.replacer.Replace(text)
-}
-
-// hidden stands for a credential that the file spells out.
-const hidden = "(redacted)"
+func (f *File) Redact(text string) string { return f.secrets.Redact(text) }
 
 // hideCredentials hides an option's value if its key names a credential, and any credential within it.
 func (f *File) hideCredentials(option Option) {
-	if secretName.MatchString(option.Key.Value) && !isBoolean(option.Value.Value) {
-		f.secrets.add(option.Value.Value, hidden)
+	if secret.Named(option.Key.Value) && !isBoolean(option.Value.Value) {
+		f.secrets.Add(option.Value.Value, secret.Hidden)
 	}
 	f.hideWithin(option.Value.Value)
 }
@@ -85,14 +36,14 @@ func (f *File) hideCredentials(option Option) {
 func (f *File) hideWithin(text string) {
 	for _, pattern := range innerSecrets {
 		for _, match := range pattern.FindAllStringSubmatch(text, -1) {
-			f.secrets.add(match[1], hidden)
+			f.secrets.Add(match[1], secret.Hidden)
 		}
 	}
 }
 
 // spellsSecret reports whether a line of the file names a credential, and so may spell it out, or holds a known one.
 func (f *File) spellsSecret(line string) bool {
-	return writtenSecret.MatchString(line) || strings.Count(f.Redact(line), hidden) > strings.Count(line, hidden)
+	return writtenSecret.MatchString(line) || strings.Count(f.Redact(line), secret.Hidden) > strings.Count(line, secret.Hidden)
 }
 
 func isBoolean(value string) bool {
@@ -157,7 +108,7 @@ func (d *decoder) variable(reference string, at Position, hide bool) string {
 }
 
 func (d *decoder) remember(value, reference string, hide bool) {
-	if secretName.MatchString(reference) || hide && len(value) >= minHiddenLength && !isBoolean(value) {
-		d.file.secrets.add(value, fmt.Sprintf("${%s}", reference))
+	if secret.Named(reference) || hide && len(value) >= secret.MinLength && !isBoolean(value) {
+		d.file.secrets.Add(value, fmt.Sprintf("${%s}", reference))
 	}
 }

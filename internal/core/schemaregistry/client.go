@@ -4,7 +4,6 @@ package schemaregistry
 import (
 	"bytes"
 	"context"
-	"crypto/tls"
 	"crypto/x509"
 	"encoding/json"
 	"errors"
@@ -16,6 +15,7 @@ import (
 	"strings"
 
 	"github.com/sparkline/sparkline/internal/core/service"
+	"github.com/sparkline/sparkline/internal/core/transport"
 )
 
 const (
@@ -56,15 +56,15 @@ func New(config Config) (*Client, error) {
 		config.Password, _ = base.User.Password()
 	}
 	base.User = nil
-	// Calls are rare, so no connection is kept that a stopped query would have to close.
-	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true}
+	var roots *x509.CertPool
 	if config.Authorities != nil {
-		transport.TLSClientConfig = &tls.Config{RootCAs: x509.NewCertPool()}
-		if !transport.TLSClientConfig.RootCAs.AppendCertsFromPEM(config.Authorities) {
+		if roots = x509.NewCertPool(); !roots.AppendCertsFromPEM(config.Authorities) {
 			return nil, errors.New("the registry's certificate file holds no certificate in PEM form")
 		}
 	}
-	return &Client{config: config, base: base, http: &http.Client{Transport: transport}}, nil
+	// Calls are rare, so no connection is kept that a stopped query would have to close.
+	carrier := &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true, TLSClientConfig: transport.TLS(roots), ForceAttemptHTTP2: true}
+	return &Client{config: config, base: base, http: &http.Client{Transport: carrier}}, nil
 }
 
 // String returns the registry's URL, without credentials.
@@ -159,7 +159,7 @@ func (c *Client) call(ctx context.Context, action, path string, body []byte) (fo
 			request.SetBasicAuth(c.config.User, c.config.Password)
 		}
 		response, err := c.http.Do(request)
-		if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
+		if transport.Untrusted(err) {
 			return service.Permanent(err)
 		} else if err != nil {
 			return err
@@ -188,7 +188,7 @@ func refusal(status int, answer []byte) error {
 	_ = json.Unmarshal(answer, &fault) // a proxy's answer has neither
 	err := fmt.Errorf("the answer is %d %s %.300q", status, http.StatusText(status), fault.Message)
 	switch {
-	case status >= http.StatusInternalServerError || status == http.StatusTooManyRequests || status == http.StatusRequestTimeout:
+	case transport.MayPass(status):
 		return err
 	case fault.Code == schemaNotFound:
 		return service.Permanent(ErrNoSuchSchema)

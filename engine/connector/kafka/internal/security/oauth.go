@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net/http"
 	"net/url"
 	"os"
 	"slices"
@@ -23,6 +22,7 @@ import (
 
 	"github.com/sparkline/sparkline/internal/core/options"
 	"github.com/sparkline/sparkline/internal/core/service"
+	"github.com/sparkline/sparkline/internal/core/transport"
 )
 
 const (
@@ -122,7 +122,7 @@ func tokenFault(err error) error {
 	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
 		status := refusal.Response.StatusCode
 		err = fmt.Errorf("the OAuth token endpoint answered with the status %d", status)
-		if status >= http.StatusInternalServerError || status == http.StatusTooManyRequests {
+		if transport.MayPass(status) {
 			return err
 		}
 		return service.Permanent(fmt.Errorf("%w: check the client's id, secret and scope", err))

@@ -12,6 +12,7 @@ import (
 
 	"github.com/sparkline/sparkline/engine/connector"
 	"github.com/sparkline/sparkline/internal/core/options"
+	"github.com/sparkline/sparkline/internal/core/transport"
 )
 
 // store is a trust store or a key store: a file, or PEM text in the options.
@@ -107,7 +108,8 @@ func (s store) fault(err error) error {
 }
 
 func (s *tlsSettings) load() (*tls.Config, error) {
-	config := &tls.Config{MinVersion: s.minVersion, MaxVersion: s.maxVersion, CipherSuites: s.suites}
+	config := transport.TLS(nil)
+	config.MinVersion, config.MaxVersion, config.CipherSuites = max(config.MinVersion, s.minVersion), s.maxVersion, s.suites
 	if s.trust.option != "" {
 		content, err := s.trust.content()
 		if err == nil {
