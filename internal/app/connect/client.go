@@ -21,6 +21,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/reflect/protoregistry"
 
+	"github.com/sparkline/sparkline/internal/core/sqlerr"
 	"github.com/sparkline/sparkline/internal/core/transport"
 )
 
@@ -57,7 +58,9 @@ func newClient(address *Address, redact func(string) string) (*client, error) {
 }
 
 // call sends one request and hands each answer to receive. An error of the call is a *fault.
-func (c *client) call(ctx context.Context, method string, body request, receive func(*response)) error {
+// A panic over an answer fails only this call.
+func (c *client) call(ctx context.Context, method string, body request, receive func(*response)) (err error) {
+	defer sqlerr.Recover(&err)
 	message, err := encode(method, body)
 	if err != nil {
 		return err

@@ -18,6 +18,7 @@ import (
 
 	"github.com/sparkline/sparkline/engine/connector"
 	"github.com/sparkline/sparkline/internal/app/pipeline"
+	"github.com/sparkline/sparkline/internal/core/sqlerr"
 	"github.com/sparkline/sparkline/internal/core/vfs"
 	"github.com/sparkline/sparkline/reporter"
 )
@@ -105,6 +106,7 @@ func (c *Cluster) Start(ctx context.Context, i int) (run *Run, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	defer func() { c.started[i] = c.started[i] || err == nil }()
+	defer sqlerr.Recover(&err)
 	q, key := c.queries[i], c.key(i)
 	// A restart declares the views again, for the tables' files may have changed.
 	if err := c.enter(ctx, c.started[i]); err != nil {
@@ -224,8 +226,8 @@ func (c *Cluster) take(ctx context.Context) error {
 	c.Logger.Info("connected to Spark", "server", c.Address.HostPort, "session", held.id, "user", c.Address.user)
 	background, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	var group sync.WaitGroup
-	group.Go(func() { held.renew(background) })
-	group.Go(func() { c.events.listen(background, held, c.Logger) })
+	held.attend(&group, func() { held.renew(background) })
+	held.attend(&group, func() { c.events.listen(background, held, c.Logger) })
 	c.lease, c.leave = held, func() {
 		cancel()
 		group.Wait()

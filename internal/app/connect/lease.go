@@ -11,6 +11,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/sparkline/sparkline/internal/core/service"
 	"github.com/sparkline/sparkline/internal/core/vfs"
 )
 
@@ -161,10 +162,23 @@ func (l *lease) save(ctx context.Context) error {
 	default:
 		return l.write(ctx)
 	}
+	l.lose(err)
+	return err
+}
+
+func (l *lease) lose(cause error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.lost = err
-	return err
+	l.lost = cause
+}
+
+// attend does some of the session's work in the background. A panic there loses the lease, and so fails its runs.
+func (l *lease) attend(group *sync.WaitGroup, work func()) {
+	group.Go(func() {
+		if err := service.Contained(func() error { work(); return nil }); err != nil {
+			l.lose(err)
+		}
+	})
 }
 
 func (l *lease) write(ctx context.Context) error {

@@ -15,6 +15,7 @@ import (
 	"github.com/sparkline/sparkline/internal/app/mirror"
 	"github.com/sparkline/sparkline/internal/app/pipeline"
 	"github.com/sparkline/sparkline/internal/core/service"
+	"github.com/sparkline/sparkline/internal/core/sqlerr"
 	"github.com/sparkline/sparkline/reporter"
 )
 
@@ -81,13 +82,17 @@ func (c *Cluster) follow(q *query, e entry, found bool) *Run {
 		defer close(r.done)
 		defer abandon(nil)
 		defer unsubscribe()
-		r.end(r.watch(ctx, notices))
+		if err := service.Contained(func() error { r.end(r.watch(ctx, notices)); return nil }); err != nil {
+			r.ready.Store(false)
+			r.err = r.cluster.File.Errorf(q.Position, "The query `%s` can be followed no longer: %s", r.label, r.cluster.redact(err.Error()))
+		}
 	}()
 	return r
 }
 
 // watch listens and polls until the query has ended, or can be followed no longer.
 func (r *Run) watch(ctx context.Context, notices <-chan notice) (ended bool, err error) {
+	defer sqlerr.Recover(&err)
 	ticker := time.NewTicker(pollInterval)
 	defer ticker.Stop()
 	var failingSince time.Time

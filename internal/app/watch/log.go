@@ -8,6 +8,8 @@ import (
 	"log/slog"
 	"slices"
 	"time"
+
+	"github.com/sparkline/sparkline/internal/core/service"
 )
 
 // logReader reads one application's log from its start, through all its files.
@@ -37,8 +39,14 @@ func newLogReader(at place, logger *slog.Logger, now func() time.Time, emit func
 	return r
 }
 
-// read returns at the log's end, or when it is no longer wanted.
+// read returns at the log's end, or when it is no longer wanted. A panic ends only this log, as its fault.
 func (r *logReader) read(ctx context.Context) {
+	if err := service.Contained(func() error { r.readAll(ctx); return nil }); err != nil {
+		r.fail(err)
+	}
+}
+
+func (r *logReader) readAll(ctx context.Context) {
 	var err error
 	if r.rolling {
 		err = r.readParts(ctx)

@@ -11,6 +11,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/sparkline/sparkline/internal/app/runner"
+	"github.com/sparkline/sparkline/internal/core/sqlerr"
 	"github.com/sparkline/sparkline/reporter"
 )
 
@@ -51,7 +52,14 @@ func Run(ctx context.Context, settings runner.Settings, paths []string, options 
 	if err != nil {
 		return err
 	}
-	defer func() { err = monitor.Close(ctx, err) }()
+	var panicked error
+	defer func() {
+		if panicked != nil {
+			err = runner.Failed(panicked)
+		}
+		err = monitor.Close(ctx, err)
+	}()
+	defer sqlerr.Recover(&panicked)
 
 	pacer := &pacer{flush: func() error {
 		ctx, cancel := context.WithTimeout(ctx, flushTimeout)
