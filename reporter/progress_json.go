@@ -45,6 +45,8 @@ type sourceJSON struct {
 // rate is written with one decimal, and left out if it is not finite.
 type rate float64
 
+var unknownRate = rate(math.NaN())
+
 func (r rate) IsZero() bool { return math.IsNaN(float64(r)) || math.IsInf(float64(r), 0) }
 
 // MarshalJSON rounds the shortest decimal form half up, so 0.25 and 0.35 give 0.3 and 0.4.
@@ -54,6 +56,15 @@ func (r rate) MarshalJSON() ([]byte, error) {
 		return []byte("null"), nil
 	}
 	return []byte(exact.FloatString(1)), nil
+}
+
+// UnmarshalJSON also takes a string, as which Spark's event log writes a rate that is not finite. What is no finite number becomes NaN.
+func (r *rate) UnmarshalJSON(text []byte) error {
+	value, err := strconv.ParseFloat(string(bytes.Trim(text, `"`)), 64)
+	if *r = rate(value); err != nil || r.IsZero() {
+		*r = unknownRate
+	}
+	return nil
 }
 
 // MarshalJSON writes the report on one line, as Spark does.
@@ -77,9 +88,9 @@ func (p StreamingQueryProgress) MarshalJSON() ([]byte, error) {
 	return marshalUnescaped(wire)
 }
 
-// UnmarshalJSON reads what MarshalJSON writes.
+// UnmarshalJSON reads what MarshalJSON writes. A rate that is left out becomes NaN, and the sink's rows -1.
 func (p *StreamingQueryProgress) UnmarshalJSON(text []byte) error {
-	var wire progressJSON
+	wire := progressJSON{InputRowsPerSecond: unknownRate, ProcessedRowsPerSecond: unknownRate, Sink: SinkProgress{NumOutputRows: -1}}
 	if err := json.Unmarshal(text, &wire); err != nil {
 		return err
 	}
@@ -112,9 +123,9 @@ func (s SourceProgress) MarshalJSON() ([]byte, error) {
 	})
 }
 
-// UnmarshalJSON reads what MarshalJSON writes.
+// UnmarshalJSON reads what MarshalJSON writes. A rate that is left out becomes NaN.
 func (s *SourceProgress) UnmarshalJSON(text []byte) error {
-	var wire sourceJSON
+	wire := sourceJSON{InputRowsPerSecond: unknownRate, ProcessedRowsPerSecond: unknownRate}
 	if err := json.Unmarshal(text, &wire); err != nil {
 		return err
 	}

@@ -32,6 +32,16 @@ func TestProgressJSONIsSparksByteForByte(t *testing.T) {
 	}
 }
 
+func TestWhatAReportLeavesOutStaysUnknown(t *testing.T) {
+	var p StreamingQueryProgress
+	if err := json.Unmarshal([]byte(`{"timestamp":"2030-01-01T00:00:00.000Z","sources":[{"inputRowsPerSecond":"Infinity"}],"sink":{}}`), &p); err != nil {
+		t.Fatal(err)
+	}
+	if text, err := p.MarshalJSON(); err != nil || strings.Contains(string(text), "PerSecond") || p.Sink.NumOutputRows != -1 {
+		t.Errorf("got %s (%v)", text, err)
+	}
+}
+
 func TestProgressJSONEdges(t *testing.T) {
 	tests := []struct {
 		name     string

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"strconv"
 	"strings"
 	"time"
 
@@ -18,90 +17,50 @@ import (
 // longestTrigger bounds a reported duration, in milliseconds, so that no sum of them overflows.
 const longestTrigger = 366 * 24 * 3600 * 1000
 
-// progressJSON covers both shapes: the classic one of progress.json, and the bean of the event log.
-type progressJSON struct {
-	Progress *progressJSON `json:"progress"`
-
-	ID              uuid.UUID                        `json:"id"`
-	RunID           uuid.UUID                        `json:"runId"`
-	Name            string                           `json:"name"`
-	Timestamp       time.Time                        `json:"timestamp"`
-	BatchID         *int64                           `json:"batchId"`
-	BatchDuration   *int64                           `json:"batchDuration"`
-	NumInputRows    *int64                           `json:"numInputRows"` // only in the classic shape
-	InputRate       rate                             `json:"inputRowsPerSecond"`
-	ProcessedRate   rate                             `json:"processedRowsPerSecond"`
-	DurationMs      map[string]int64                 `json:"durationMs"`
-	EventTime       map[string]string                `json:"eventTime"`
-	StateOperators  []reporter.StateOperatorProgress `json:"stateOperators"`
-	Sources         []sourceJSON                     `json:"sources"`
-	Sink            sinkJSON                         `json:"sink"`
-	ObservedMetrics map[string]json.RawMessage       `json:"observedMetrics"`
-}
-
-type sourceJSON struct {
-	Description   string            `json:"description"`
-	StartOffset   json.RawMessage   `json:"startOffset"`
-	EndOffset     json.RawMessage   `json:"endOffset"`
-	LatestOffset  json.RawMessage   `json:"latestOffset"`
-	NumInputRows  int64             `json:"numInputRows"`
-	InputRate     rate              `json:"inputRowsPerSecond"`
-	ProcessedRate rate              `json:"processedRowsPerSecond"`
-	Metrics       map[string]string `json:"metrics"`
-}
-
-type sinkJSON struct {
-	Description   string            `json:"description"`
-	NumOutputRows *int64            `json:"numOutputRows"`
-	Metrics       map[string]string `json:"metrics"`
-}
-
-// rate is one that may not be finite, which the classic shape leaves out and the bean writes as a string.
-type rate struct{ reporter.Optional[float64] }
-
-func (r *rate) UnmarshalJSON(text []byte) error {
-	value, err := strconv.ParseFloat(string(bytes.Trim(text, `"`)), 64)
-	r.Value, r.Known = value, err == nil && !math.IsInf(value, 0)
-	return nil
-}
-
-// orNaN gives what a progress report holds for a rate that its JSON leaves out.
-func (r rate) orNaN() float64 {
-	if !r.Known {
-		return math.NaN()
-	}
-	return r.Value
+// shape holds what the reporter's reading of a report does not tell: where it is, and which fields it has.
+// Spark writes two: the classic one of progress.json, and the bean of the event log.
+type shape struct {
+	Progress      *json.RawMessage `json:"progress"`
+	BatchID       *int64           `json:"batchId"`
+	BatchDuration *int64           `json:"batchDuration"`
+	NumInputRows  *int64           `json:"numInputRows"` // only in the classic shape
 }
 
 // ParseProgress reads a progress report of Spark 3.3 or later in either shape, bare or as an event's "progress".
 func ParseProgress(text []byte) (*reporter.StreamingQueryProgress, error) {
-	wire := &progressJSON{}
-	err := json.Unmarshal(text, wire)
-	if wire.Progress != nil {
-		wire = wire.Progress
+	var s shape
+	err := json.Unmarshal(text, &s)
+	if err == nil && s.Progress != nil {
+		text, s = *s.Progress, shape{}
+		err = json.Unmarshal(text, &s)
+	}
+	p := &reporter.StreamingQueryProgress{}
+	if err == nil {
+		err = p.UnmarshalJSON(text)
 	}
 	if err == nil {
-		err = wire.check()
+		err = s.check(p)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("this is not a progress report of Spark: %w", err)
 	}
-	return wire.report(), nil
+	s.complete(p)
+	return p, nil
 }
 
-func (w *progressJSON) check() error {
+func (s shape) check(p *reporter.StreamingQueryProgress) error {
 	switch {
-	case w.ID == uuid.Nil || w.RunID == uuid.Nil:
+	case p.ID == uuid.Nil || p.RunID == uuid.Nil:
 		return errors.New("it lacks its id or runId")
-	case !Plausible(w.Timestamp):
-		return errors.New("its timestamp is missing or out of range")
-	case w.BatchID == nil || *w.BatchID < -1 || *w.BatchID == math.MaxInt64:
+	case !Plausible(p.Timestamp):
+		return errors.New("its timestamp is out of range")
+	case s.BatchID == nil || p.BatchID < -1 || p.BatchID == math.MaxInt64:
 		return errors.New("its batchId is missing or out of range")
-	case w.BatchDuration != nil && *w.BatchDuration > longestTrigger:
+	case p.BatchDuration > longestTrigger:
 		return errors.New("its batchDuration is out of range")
 	}
 	var total int64
-	for phase, ms := range w.DurationMs {
+	for phase, ms := range p.DurationMs {
 		if total += max(0, ms); ms > longestTrigger || total > 4*longestTrigger {
 			return fmt.Errorf("the duration of %.40q is out of range", phase)
 		}
@@ -112,39 +71,29 @@ func (w *progressJSON) check() error {
 // Plausible reports whether a time is within what spans and the API can hold.
 func Plausible(t time.Time) bool { return t.Year() >= 1970 && t.Year() < 2200 }
 
-func (w *progressJSON) report() *reporter.StreamingQueryProgress {
-	p := &reporter.StreamingQueryProgress{
-		ID: w.ID, RunID: w.RunID, Name: w.Name, Timestamp: w.Timestamp.UTC(), BatchID: *w.BatchID,
-		BatchDuration: w.DurationMs[string(reporter.TriggerExecution)],
-		DurationMs:    w.DurationMs, EventTime: w.EventTime, StateOperators: w.StateOperators,
-		Sink:            reporter.SinkProgress{Description: w.Sink.Description, NumOutputRows: -1, Metrics: w.Sink.Metrics},
-		ObservedMetrics: w.ObservedMetrics,
+// complete works out what the shape lacks, and gives a bean's values their classic forms.
+func (s shape) complete(p *reporter.StreamingQueryProgress) {
+	p.Timestamp = p.Timestamp.UTC()
+	if s.BatchDuration == nil {
+		p.BatchDuration = p.DurationMs[string(reporter.TriggerExecution)]
 	}
-	if w.BatchDuration != nil {
-		p.BatchDuration = *w.BatchDuration
-	}
-	if w.Sink.NumOutputRows != nil {
-		p.Sink.NumOutputRows = *w.Sink.NumOutputRows
-	}
-	bean := w.NumInputRows == nil
-	for _, s := range w.Sources {
-		p.Sources = append(p.Sources, reporter.SourceProgress{
-			Description: s.Description, Metrics: s.Metrics,
-			StartOffset: offset(s.StartOffset, bean), EndOffset: offset(s.EndOffset, bean), LatestOffset: offset(s.LatestOffset, bean),
-			NumInputRows: s.NumInputRows, InputRowsPerSecond: s.InputRate.orNaN(), ProcessedRowsPerSecond: s.ProcessedRate.orNaN(),
-		})
-		p.NumInputRows += s.NumInputRows
-		p.InputRowsPerSecond += s.InputRate.orNaN()
-		p.ProcessedRowsPerSecond += s.ProcessedRate.orNaN()
+	bean := s.NumInputRows == nil
+	for i := range p.Sources {
+		source := &p.Sources[i]
+		source.StartOffset, source.EndOffset, source.LatestOffset = offset(source.StartOffset, bean), offset(source.EndOffset, bean), offset(source.LatestOffset, bean)
 	}
 	if !bean {
-		p.NumInputRows, p.InputRowsPerSecond, p.ProcessedRowsPerSecond = *w.NumInputRows, w.InputRate.orNaN(), w.ProcessedRate.orNaN()
-		return p
+		return
+	}
+	p.InputRowsPerSecond, p.ProcessedRowsPerSecond = 0, 0
+	for _, source := range p.Sources {
+		p.NumInputRows += source.NumInputRows
+		p.InputRowsPerSecond += source.InputRowsPerSecond
+		p.ProcessedRowsPerSecond += source.ProcessedRowsPerSecond
 	}
 	for name, row := range p.ObservedMetrics {
 		p.ObservedMetrics[name] = observedRow(row)
 	}
-	return p
 }
 
 // offset returns an offset as compact JSON, or nil. The bean holds that JSON in a string.
