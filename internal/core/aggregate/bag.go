@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/sparkline/sparkline/internal/core/expr"
+	"github.com/sparkline/sparkline/internal/core/function"
 	"github.com/sparkline/sparkline/internal/core/vector"
 )
 
@@ -75,21 +76,12 @@ func (b *bag) Encode(dst []byte) []byte {
 
 // sorted returns the rows in the order of their first column, in a buffer that the next call reuses.
 func (b *bag) sorted(descending bool) []int32 {
-	b.order = sequence(b.order, len(b.counts))
+	b.order = function.AllRows(b.order, len(b.counts))
 	slices.SortFunc(b.order, func(i, j int32) int { return vector.Compare(b.columns[0], int(i), b.columns[0], int(j)) })
 	if descending {
 		slices.Reverse(b.order)
 	}
 	return b.order
-}
-
-// sequence fills buffer with the numbers below n.
-func sequence(buffer []int32, n int) []int32 {
-	buffer = slices.Grow(buffer[:0], n)[:n]
-	for i := range buffer {
-		buffer[i] = int32(i)
-	}
-	return buffer
 }
 
 // distinct returns f over each different row of its arguments once.

@@ -3,6 +3,7 @@ package aggregate
 import (
 	"github.com/sparkline/sparkline/engine/data"
 	"github.com/sparkline/sparkline/internal/core/expr"
+	"github.com/sparkline/sparkline/internal/core/function"
 	"github.com/sparkline/sparkline/internal/core/vector"
 )
 
@@ -32,21 +33,12 @@ func (counter) Update(states [][]byte, offset int, args []*vector.Vector, rows [
 		mayHaveNulls = mayHaveNulls || arg.MayHaveNulls()
 	}
 	for k, row := range rows {
-		if !mayHaveNulls || !anyNull(args, int(row)) {
+		if !mayHaveNulls || !function.AnyNull(args, int(row)) {
 			s := states[k][offset:]
 			putInt(s, getInt(s)+1)
 		}
 	}
 	return nil
-}
-
-func anyNull(args []*vector.Vector, row int) bool {
-	for _, arg := range args {
-		if arg.IsNull(row) {
-			return true
-		}
-	}
-	return false
 }
 
 func (counter) Merge(into, later []byte) error {

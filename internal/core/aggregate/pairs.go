@@ -5,6 +5,7 @@ import (
 
 	"github.com/sparkline/sparkline/engine/data"
 	"github.com/sparkline/sparkline/internal/core/expr"
+	"github.com/sparkline/sparkline/internal/core/function"
 	"github.com/sparkline/sparkline/internal/core/sqlerr"
 	"github.com/sparkline/sparkline/internal/core/vector"
 )
@@ -61,7 +62,7 @@ func (s pairs) store(b []byte) {
 func (pairState) Update(states [][]byte, offset int, args []*vector.Vector, rows []int32) error {
 	ys, xs := vector.Values[float64](args[0]), vector.Values[float64](args[1])
 	for k, row := range rows {
-		if anyNull(args, int(row)) {
+		if function.AnyNull(args, int(row)) {
 			continue
 		}
 		s, y, x := loadPairs(states[k][offset:]), ys[row], xs[row]

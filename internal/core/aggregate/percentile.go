@@ -9,6 +9,7 @@ import (
 	"github.com/sparkline/sparkline/internal/core/cast"
 	"github.com/sparkline/sparkline/internal/core/decimal"
 	"github.com/sparkline/sparkline/internal/core/expr"
+	"github.com/sparkline/sparkline/internal/core/function"
 	"github.com/sparkline/sparkline/internal/core/sqlerr"
 	"github.com/sparkline/sparkline/internal/core/vector"
 )
@@ -150,7 +151,7 @@ type percentile struct {
 }
 
 func (p *percentile) Add(args []*vector.Vector, row int) error {
-	if anyNull(args, row) {
+	if function.AnyNull(args, row) {
 		return nil
 	}
 	count := int64(1)

@@ -4,6 +4,7 @@ package function
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/sparkline/sparkline/engine/data"
@@ -22,6 +23,12 @@ type Definition struct {
 	MinArgs, MaxArgs int
 	// Bind checks and coerces the arguments, and returns the call.
 	Bind func(c *Call) (*expr.Expr, error)
+}
+
+// Define returns a definition. names is separated by spaces, and params is the usage within the parentheses.
+func Define(names, params, summary string, minArgs, maxArgs int, bind func(*Call) (*expr.Expr, error)) Definition {
+	list := strings.Fields(names)
+	return Definition{Names: list, Usage: list[0] + "(" + params + ")", Summary: summary, MinArgs: minArgs, MaxArgs: maxArgs, Bind: bind}
 }
 
 // Call is a use of a function that is being bound.
@@ -66,6 +73,17 @@ func (c *Call) CoerceArg(i int, types ...data.Type) error {
 		}
 	}
 	return c.WrongType(i, strings.Join(names, " or "))
+}
+
+// Require is CoerceArg for the functions that cast nothing but an untyped NULL, which takes the first type.
+func (c *Call) Require(i int, want string, types ...data.Type) error {
+	if c.Args[i].Type.Kind() == data.KindNull {
+		c.Args[i] = cast.Coerce(c.Env, c.Args[i], types[0])
+	}
+	if !slices.ContainsFunc(types, c.Args[i].Type.Equal) {
+		return c.WrongType(i, want)
+	}
+	return nil
 }
 
 // WrongType returns the error for an argument that is not what the function wants.

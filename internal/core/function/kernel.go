@@ -8,6 +8,9 @@ import (
 // RowFunc appends the result for row i to out.
 type RowFunc func(args []*vector.Vector, i int, out *vector.Vector) error
 
+// Stateless makes a kernel without scratch space into a factory.
+func Stateless(kernel expr.Kernel) func() expr.Kernel { return func() expr.Kernel { return kernel } }
+
 // EachRow returns a kernel that gives NULL where an argument is NULL, and else calls row,
 // which keeps no scratch space. For scratch space, call StrictRows from a kernel's factory.
 func EachRow(row RowFunc) func() expr.Kernel {
@@ -22,7 +25,7 @@ func StrictRows(row RowFunc) expr.Kernel {
 			mayHaveNulls = mayHaveNulls || arg.MayHaveNulls()
 		}
 		for i := range rows {
-			if mayHaveNulls && anyNull(args, i) {
+			if mayHaveNulls && AnyNull(args, i) {
 				out.AppendNull()
 			} else if err := row(args, i, out); err != nil {
 				return err
@@ -32,7 +35,8 @@ func StrictRows(row RowFunc) expr.Kernel {
 	}
 }
 
-func anyNull(args []*vector.Vector, i int) bool {
+// AnyNull reports whether row i is NULL in any of the vectors.
+func AnyNull(args []*vector.Vector, i int) bool {
 	for _, arg := range args {
 		if arg.IsNull(i) {
 			return true

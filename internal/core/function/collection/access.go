@@ -17,15 +17,15 @@ func accessFunctions() []function.Definition {
 	return []function.Definition{
 		{Names: []string{"."}, MinArgs: 2, MaxArgs: 2, Bind: bindSubscript},
 		{Names: []string{"[]"}, MinArgs: 2, MaxArgs: 2, Bind: bindSubscript},
-		define("get", "array, index", "Returns the element at an index from 0, or NULL if there is none.", 2, 2, onArray(bindGet)),
-		define("element_at", "collection, key", "Returns a map's value, or an array's element at a position from 1, or from -1 for the last.",
+		function.Define("get", "array, index", "Returns the element at an index from 0, or NULL if there is none.", 2, 2, onArray(bindGet)),
+		function.Define("element_at", "collection, key", "Returns a map's value, or an array's element at a position from 1, or from -1 for the last.",
 			2, 2, func(c *function.Call) (*expr.Expr, error) { return bindElementAt(c, c.Env.ANSI) }),
-		define("try_element_at", "collection, key", "Is element_at, with NULL for a position outside the array.",
+		function.Define("try_element_at", "collection, key", "Is element_at, with NULL for a position outside the array.",
 			2, 2, func(c *function.Call) (*expr.Expr, error) { return bindElementAt(c, false) }),
-		define("size cardinality", "collection", "Returns the size of an array or map. That of NULL is NULL, or -1 without ANSI mode.", 1, 1,
+		function.Define("size cardinality", "collection", "Returns the size of an array or map. That of NULL is NULL, or -1 without ANSI mode.", 1, 1,
 			orNull(data.KindArray, 1, bindSize)),
-		define("array_size", "array", "Returns the size of an array.", 1, 1, onArrayOrNull(func(c *function.Call) (*expr.Expr, error) {
-			return c.Strict(data.Int, stateless(sizeKernel(true))), nil
+		function.Define("array_size", "array", "Returns the size of an array.", 1, 1, onArrayOrNull(func(c *function.Call) (*expr.Expr, error) {
+			return c.Strict(data.Int, function.Stateless(sizeKernel(true))), nil
 		})),
 	}
 }
@@ -120,7 +120,7 @@ func fieldOfEach(base *expr.Expr, name string) (*expr.Expr, error) {
 		return nil, err
 	}
 	e := fieldAccess("getfields", base, at, name, data.ArrayOf(fields[at].Type))
-	e.Kernel = stateless(func(args []*vector.Vector, _ int, out *vector.Vector) error {
+	e.Kernel = function.Stateless(func(args []*vector.Vector, _ int, out *vector.Vector) error {
 		structs := args[0].Child(0)
 		copyBounds(out, args[0])
 		copyAll(out.Child(0), structs.Child(at))
@@ -202,7 +202,7 @@ func bindSize(c *function.Call) (*expr.Expr, error) {
 	if kind := c.Args[0].Type.Kind(); kind != data.KindArray && kind != data.KindMap {
 		return nil, c.WrongType(0, "an ARRAY or a MAP")
 	}
-	e := c.Expr(data.Int, stateless(sizeKernel(c.Env.ANSI)))
+	e := c.Expr(data.Int, function.Stateless(sizeKernel(c.Env.ANSI)))
 	e.Strict = c.Env.ANSI
 	return e, nil
 }

@@ -21,14 +21,6 @@ func Definitions() []function.Definition {
 
 type binder = func(c *function.Call) (*expr.Expr, error)
 
-// define takes the function's names, the canonical one first, separated by spaces.
-func define(names, parameters, summary string, minArgs, maxArgs int, bind binder) function.Definition {
-	list := strings.Fields(names)
-	return function.Definition{
-		Names: list, Usage: list[0] + "(" + parameters + ")", Summary: summary, MinArgs: minArgs, MaxArgs: maxArgs, Bind: bind,
-	}
-}
-
 // onArray and onMap check that the first argument is of that kind before they bind.
 func onArray(bind binder) binder { return on(data.KindArray, bind) }
 func onMap(bind binder) binder   { return on(data.KindMap, bind) }
@@ -79,15 +71,6 @@ func expectAll(c *function.Call, kind data.Kind) error {
 			return err
 		}
 	}
-	return nil
-}
-
-// require checks that argument i has a type, and casts nothing but an untyped NULL.
-func require(c *function.Call, i int, t data.Type) error {
-	if c.Args[i].Type.Kind() != data.KindNull && !c.Args[i].Type.Equal(t) {
-		return c.WrongType(i, cast.SQL(t))
-	}
-	convert(c, i, t)
 	return nil
 }
 

@@ -15,10 +15,10 @@ import (
 
 func combineFunctions() []function.Definition {
 	return []function.Definition{
-		define("flatten", "arrays", "Joins an array of arrays into one; NULL if any is NULL.", 1, 1, onArray(bindFlatten)),
-		define("arrays_zip", "[array, ...]", "Returns an array of structs, each with the arrays' elements at one position.",
+		function.Define("flatten", "arrays", "Joins an array of arrays into one; NULL if any is NULL.", 1, 1, onArray(bindFlatten)),
+		function.Define("arrays_zip", "[array, ...]", "Returns an array of structs, each with the arrays' elements at one position.",
 			0, function.Variadic, orNull(data.KindArray, math.MaxInt, bindZip)),
-		define("array_join", "array, separator[, nullText]", "Joins the elements as text. It skips NULLs, unless given text for them.",
+		function.Define("array_join", "array, separator[, nullText]", "Joins the elements as text. It skips NULLs, unless given text for them.",
 			2, 3, onArrayOrNull(bindJoin)),
 	}
 }
@@ -99,7 +99,7 @@ func bindJoin(c *function.Call) (*expr.Expr, error) {
 		return nil, err
 	}
 	for i := 1; i < len(c.Args); i++ {
-		if err := require(c, i, data.String); err != nil {
+		if err := c.Require(i, "STRING", data.String); err != nil {
 			return nil, err
 		}
 	}

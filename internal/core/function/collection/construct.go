@@ -16,11 +16,11 @@ import (
 
 func constructors() []function.Definition {
 	return []function.Definition{
-		define("array", "[value, ...]", "Returns an array of the values.", 0, function.Variadic, bindArray),
-		define("map", "[key, value, ...]", "Returns a map of the keys and values. A key may not be NULL or repeat.", 0, function.Variadic, bindMap),
-		define("struct", "[value, ...]", "Returns a struct of the values, named after their columns or aliases.", 0, function.Variadic, bindStruct),
-		define("named_struct", "[name, value, ...]", "Returns a struct of the names and values.", 0, function.Variadic, bindNamedStruct),
-		define("array_repeat", "value, count", "Returns an array that holds the value count times.", 2, 2, bindRepeat),
+		function.Define("array", "[value, ...]", "Returns an array of the values.", 0, function.Variadic, bindArray),
+		function.Define("map", "[key, value, ...]", "Returns a map of the keys and values. A key may not be NULL or repeat.", 0, function.Variadic, bindMap),
+		function.Define("struct", "[value, ...]", "Returns a struct of the values, named after their columns or aliases.", 0, function.Variadic, bindStruct),
+		function.Define("named_struct", "[name, value, ...]", "Returns a struct of the names and values.", 0, function.Variadic, bindNamedStruct),
+		function.Define("array_repeat", "value, count", "Returns an array that holds the value count times.", 2, 2, bindRepeat),
 	}
 }
 
@@ -29,7 +29,7 @@ func bindArray(c *function.Call) (*expr.Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c.Expr(data.ArrayOf(element), stateless(func(args []*vector.Vector, rows int, out *vector.Vector) error {
+	return c.Expr(data.ArrayOf(element), function.Stateless(func(args []*vector.Vector, rows int, out *vector.Vector) error {
 		for i := range rows {
 			for _, arg := range args {
 				out.Child(0).AppendFrom(arg, i)
@@ -73,7 +73,7 @@ func bindStruct(c *function.Call) (*expr.Expr, error) {
 	for i, arg := range c.Args {
 		fields[i] = data.Field{Name: cmp.Or(c.ArgNames[i], "col"+strconv.Itoa(i+1)), Type: arg.Type}
 	}
-	return c.Expr(data.StructOf(fields...), stateless(structKernel)), nil
+	return c.Expr(data.StructOf(fields...), function.Stateless(structKernel)), nil
 }
 
 func bindNamedStruct(c *function.Call) (*expr.Expr, error) {
@@ -96,7 +96,7 @@ func bindNamedStruct(c *function.Call) (*expr.Expr, error) {
 		values, shown = append(values, pair[1]), append(shown, pair[0].String())
 	}
 	return &expr.Expr{
-		Name: "struct", Type: data.StructOf(fields...), Args: values, Kernel: stateless(structKernel),
+		Name: "struct", Type: data.StructOf(fields...), Args: values, Kernel: function.Stateless(structKernel),
 		Render: func(args []string) string {
 			for i := range args {
 				args[i] = shown[i] + ", " + args[i]
@@ -115,10 +115,10 @@ func structKernel(args []*vector.Vector, rows int, out *vector.Vector) error {
 }
 
 func bindRepeat(c *function.Call) (*expr.Expr, error) {
-	if err := require(c, 1, data.Int); err != nil {
+	if err := c.Require(1, "INT", data.Int); err != nil {
 		return nil, err
 	}
-	return c.Expr(data.ArrayOf(c.Args[0].Type), stateless(func(args []*vector.Vector, rows int, out *vector.Vector) error {
+	return c.Expr(data.ArrayOf(c.Args[0].Type), function.Stateless(func(args []*vector.Vector, rows int, out *vector.Vector) error {
 		items := out.Child(0)
 		for i, count := range vector.Values[int32](args[1])[:rows] {
 			if args[1].IsNull(i) {

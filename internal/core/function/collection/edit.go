@@ -14,15 +14,15 @@ import (
 
 func editFunctions() []function.Definition {
 	return []function.Definition{
-		define("array_append", "array, value", "Adds a value at the end of an array.", 2, 2, onArray(bindAddAt(-1))),
-		define("array_prepend", "array, value", "Adds a value at the start of an array.", 2, 2, onArray(bindAddAt(1))),
-		define("array_insert", "array, position, value", "Adds a value at a position from 1, or from -1 for the end, with NULLs in any gap.",
+		function.Define("array_append", "array, value", "Adds a value at the end of an array.", 2, 2, onArray(bindAddAt(-1))),
+		function.Define("array_prepend", "array, value", "Adds a value at the start of an array.", 2, 2, onArray(bindAddAt(1))),
+		function.Define("array_insert", "array, position, value", "Adds a value at a position from 1, or from -1 for the end, with NULLs in any gap.",
 			3, 3, onArray(bindInsert)),
-		define("array_remove", "array, value", "Removes every element that equals the value.", 2, 2, onArray(bindRemove)),
-		define("array_compact", "array", "Removes the NULLs.", 1, 1, onArrayOrNull(func(c *function.Call) (*expr.Expr, error) {
+		function.Define("array_remove", "array, value", "Removes every element that equals the value.", 2, 2, onArray(bindRemove)),
+		function.Define("array_compact", "array", "Removes the NULLs.", 1, 1, onArrayOrNull(func(c *function.Call) (*expr.Expr, error) {
 			return c.Strict(c.Args[0].Type, keeping(func(args []*vector.Vector, _, at int) bool { return !args[0].Child(0).IsNull(at) })), nil
 		})),
-		define("slice", "array, start, length", "Returns up to length elements from a position, which counts from 1, or back from -1.",
+		function.Define("slice", "array, start, length", "Returns up to length elements from a position, which counts from 1, or back from -1.",
 			3, 3, onArrayOrNull(bindSlice)),
 	}
 }
@@ -42,7 +42,7 @@ func bindAddAt(position int) binder {
 		if err := uniteElement(c, 1, cast.Tightest); err != nil {
 			return nil, err
 		}
-		return c.Expr(c.Args[0].Type, stateless(whereFirst(func(args []*vector.Vector, i int, out *vector.Vector) error {
+		return c.Expr(c.Args[0].Type, function.Stateless(whereFirst(func(args []*vector.Vector, i int, out *vector.Vector) error {
 			insert(out, args[0], args[1], i, position)
 			return nil
 		}))), nil
@@ -57,7 +57,7 @@ func bindInsert(c *function.Call) (*expr.Expr, error) {
 		return nil, err
 	}
 	slotSize := emptySize(c.Args[2].Type)
-	return c.Expr(c.Args[0].Type, stateless(whereFirst(func(args []*vector.Vector, i int, out *vector.Vector) error {
+	return c.Expr(c.Args[0].Type, function.Stateless(whereFirst(func(args []*vector.Vector, i int, out *vector.Vector) error {
 		if args[1].IsNull(i) {
 			out.AppendNull()
 			return nil

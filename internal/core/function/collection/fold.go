@@ -11,9 +11,9 @@ import (
 
 func foldFunctions() []function.Definition {
 	return []function.Definition{
-		define("exists", "array, x -> condition", "Tells whether any element meets a condition.", 2, 2, onArray(bindQuantifier(true))),
-		define("forall", "array, x -> condition", "Tells whether every element meets a condition.", 2, 2, onArray(bindQuantifier(false))),
-		define("aggregate reduce", "array, start, (state, x) -> state[, state -> result]", "Folds the elements into one value, from the first on.",
+		function.Define("exists", "array, x -> condition", "Tells whether any element meets a condition.", 2, 2, onArray(bindQuantifier(true))),
+		function.Define("forall", "array, x -> condition", "Tells whether every element meets a condition.", 2, 2, onArray(bindQuantifier(false))),
+		function.Define("aggregate reduce", "array, start, (state, x) -> state[, state -> result]", "Folds the elements into one value, from the first on.",
 			3, 4, onArray(bindAggregate)),
 	}
 }

@@ -27,7 +27,7 @@ func higherOrder(c *function.Call, result data.Type, values int, factory lambdaF
 		var chunk *vector.Chunk
 		// As a strict call, the second value is spared where the first is NULL.
 		evaluate := compiler.Compile(&expr.Expr{Type: result, Args: args[:values], Strict: true,
-			Kernel: stateless(func(args []*vector.Vector, _ int, out *vector.Vector) error { return kernel(chunk, args, out) })})
+			Kernel: function.Stateless(func(args []*vector.Vector, _ int, out *vector.Vector) error { return kernel(chunk, args, out) })})
 		return func(in *vector.Chunk) (*vector.Vector, error) {
 			chunk = in
 			return evaluate(in)

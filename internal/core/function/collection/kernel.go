@@ -21,9 +21,6 @@ func whereFirst(row function.RowFunc) expr.Kernel {
 	}
 }
 
-// stateless makes a kernel without scratch space into a factory.
-func stateless(kernel expr.Kernel) func() expr.Kernel { return func() expr.Kernel { return kernel } }
-
 // pickFunc appends to picks the elements of the first argument's row i that the result has, in order.
 type pickFunc func(args []*vector.Vector, i int, picks []int32) ([]int32, error)
 

@@ -12,13 +12,13 @@ import (
 
 func lambdaFunctions() []function.Definition {
 	return []function.Definition{
-		define("transform", "array, (x[, index]) -> value", "Applies a function to each element.", 2, 2, onArray(bindTransform(0))),
-		define("transform_keys", "map, (k, v) -> key", "Replaces each key of a map.", 2, 2, onMap(bindTransform(0))),
-		define("transform_values", "map, (k, v) -> value", "Replaces each value of a map.", 2, 2, onMap(bindTransform(1))),
-		define("filter", "array, (x[, index]) -> condition", "Keeps the elements that meet a condition.", 2, 2, onArray(bindFilter)),
-		define("map_filter", "map, (k, v) -> condition", "Keeps the entries that meet a condition.", 2, 2, onMap(bindFilter)),
-		define("zip_with", "a, b, (x, y) -> value", "Combines two arrays by position, with NULLs after the shorter one.", 3, 3, onArray(bindZipWith)),
-		define("map_zip_with", "a, b, (k, x, y) -> value", "Combines two maps by key, with NULL for a missing value.", 3, 3, onMap(bindMapZipWith)),
+		function.Define("transform", "array, (x[, index]) -> value", "Applies a function to each element.", 2, 2, onArray(bindTransform(0))),
+		function.Define("transform_keys", "map, (k, v) -> key", "Replaces each key of a map.", 2, 2, onMap(bindTransform(0))),
+		function.Define("transform_values", "map, (k, v) -> value", "Replaces each value of a map.", 2, 2, onMap(bindTransform(1))),
+		function.Define("filter", "array, (x[, index]) -> condition", "Keeps the elements that meet a condition.", 2, 2, onArray(bindFilter)),
+		function.Define("map_filter", "map, (k, v) -> condition", "Keeps the entries that meet a condition.", 2, 2, onMap(bindFilter)),
+		function.Define("zip_with", "a, b, (x, y) -> value", "Combines two arrays by position, with NULLs after the shorter one.", 3, 3, onArray(bindZipWith)),
+		function.Define("map_zip_with", "a, b, (k, x, y) -> value", "Combines two maps by key, with NULL for a missing value.", 3, 3, onMap(bindMapZipWith)),
 	}
 }
 

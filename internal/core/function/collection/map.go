@@ -13,13 +13,13 @@ import (
 
 func mapFunctions() []function.Definition {
 	return []function.Definition{
-		define("map_keys", "map", "Returns an array of a map's keys.", 1, 1, onMapOrNull(bindMapPart(0))),
-		define("map_values", "map", "Returns an array of a map's values.", 1, 1, onMapOrNull(bindMapPart(1))),
-		define("map_entries", "map", "Returns an array of structs of a key and a value.", 1, 1, onMapOrNull(bindEntries)),
-		define("map_contains_key", "map, key", "Tells whether a map has the key.", 2, 2, onMap(refusingNull(bindContainsKey))),
-		define("map_concat", "[map, ...]", "Joins maps that share no key.", 0, function.Variadic, bindMapConcat),
-		define("map_from_arrays", "keys, values", "Returns the map of two arrays of one length.", 2, 2, orNull(data.KindArray, 2, bindFromArrays)),
-		define("map_from_entries", "entries", "Returns the map of an array of structs of a key and a value.", 1, 1, onArray(bindFromEntries)),
+		function.Define("map_keys", "map", "Returns an array of a map's keys.", 1, 1, onMapOrNull(bindMapPart(0))),
+		function.Define("map_values", "map", "Returns an array of a map's values.", 1, 1, onMapOrNull(bindMapPart(1))),
+		function.Define("map_entries", "map", "Returns an array of structs of a key and a value.", 1, 1, onMapOrNull(bindEntries)),
+		function.Define("map_contains_key", "map, key", "Tells whether a map has the key.", 2, 2, onMap(refusingNull(bindContainsKey))),
+		function.Define("map_concat", "[map, ...]", "Joins maps that share no key.", 0, function.Variadic, bindMapConcat),
+		function.Define("map_from_arrays", "keys, values", "Returns the map of two arrays of one length.", 2, 2, orNull(data.KindArray, 2, bindFromArrays)),
+		function.Define("map_from_entries", "entries", "Returns the map of an array of structs of a key and a value.", 1, 1, onArray(bindFromEntries)),
 	}
 }
 
@@ -83,7 +83,7 @@ func checkKeys(maps *vector.Vector, seen *valueSet) error {
 func bindMapPart(part int) binder {
 	return func(c *function.Call) (*expr.Expr, error) {
 		t := data.ArrayOf(c.Args[0].Type.Fields()[part].Type)
-		return c.Strict(t, stateless(func(args []*vector.Vector, _ int, out *vector.Vector) error {
+		return c.Strict(t, function.Stateless(func(args []*vector.Vector, _ int, out *vector.Vector) error {
 			copyBounds(out, args[0])
 			copyAll(out.Child(0), args[0].Child(part))
 			return nil
@@ -93,7 +93,7 @@ func bindMapPart(part int) binder {
 
 func bindEntries(c *function.Call) (*expr.Expr, error) {
 	t := data.ArrayOf(data.StructOf(c.Args[0].Type.Fields()...))
-	return c.Strict(t, stateless(func(args []*vector.Vector, _ int, out *vector.Vector) error {
+	return c.Strict(t, function.Stateless(func(args []*vector.Vector, _ int, out *vector.Vector) error {
 		keys, values := args[0].Child(0), args[0].Child(1)
 		copyBounds(out, args[0])
 		return structKernel([]*vector.Vector{keys, values}, keys.Len(), out.Child(0))

@@ -13,12 +13,12 @@ import (
 
 func searchFunctions() []function.Definition {
 	return []function.Definition{
-		define("array_contains", "array, value", "Tells whether the array holds the value; NULL if it does not but holds a NULL.", 2, 2,
+		function.Define("array_contains", "array, value", "Tells whether the array holds the value; NULL if it does not but holds a NULL.", 2, 2,
 			onArray(refusingNull(bindSearch(cast.CommonWithoutStrings, data.Boolean, containsRow)))),
-		define("array_position", "array, value", "Returns the position of the value's first occurrence, from 1, or else 0.", 2, 2,
+		function.Define("array_position", "array, value", "Returns the position of the value's first occurrence, from 1, or else 0.", 2, 2,
 			onArray(bindSearch(cast.Tightest, data.BigInt, positionRow))),
-		define("array_min", "array", "Returns the least element that is not NULL.", 1, 1, onArrayOrNull(bindExtreme(-1))),
-		define("array_max", "array", "Returns the greatest element that is not NULL.", 1, 1, onArrayOrNull(bindExtreme(1))),
+		function.Define("array_min", "array", "Returns the least element that is not NULL.", 1, 1, onArrayOrNull(bindExtreme(-1))),
+		function.Define("array_max", "array", "Returns the greatest element that is not NULL.", 1, 1, onArrayOrNull(bindExtreme(1))),
 	}
 }
 

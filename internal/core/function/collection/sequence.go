@@ -16,7 +16,7 @@ import (
 
 func sequenceFunctions() []function.Definition {
 	return []function.Definition{
-		define("sequence", "start, stop[, step]", "Returns the integers, dates or timestamps from start to stop. The step is 1, or a day, by default.",
+		function.Define("sequence", "start, stop[, step]", "Returns the integers, dates or timestamps from start to stop. The step is 1, or a day, by default.",
 			2, 3, bindSequence),
 	}
 }

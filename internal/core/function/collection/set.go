@@ -86,11 +86,11 @@ func (s *valueSet) fill(list *vector.Vector, i int) {
 
 func setFunctions() []function.Definition {
 	return []function.Definition{
-		define("array_distinct", "array", "Keeps the first occurrence of each element.", 1, 1, onArrayOrNull(bindSets(unionKernel))),
-		define("array_union", "a, b", "Returns the distinct elements of both arrays.", 2, 2, bindSets(unionKernel)),
-		define("array_intersect", "a, b", "Returns the distinct elements of a that are in b.", 2, 2, bindSets(membersKernel(true))),
-		define("array_except", "a, b", "Returns the distinct elements of a that are not in b.", 2, 2, bindSets(membersKernel(false))),
-		define("arrays_overlap", "a, b", "Tells whether the arrays share an element; NULL if they do not but a NULL might be it.", 2, 2,
+		function.Define("array_distinct", "array", "Keeps the first occurrence of each element.", 1, 1, onArrayOrNull(bindSets(unionKernel))),
+		function.Define("array_union", "a, b", "Returns the distinct elements of both arrays.", 2, 2, bindSets(unionKernel)),
+		function.Define("array_intersect", "a, b", "Returns the distinct elements of a that are in b.", 2, 2, bindSets(membersKernel(true))),
+		function.Define("array_except", "a, b", "Returns the distinct elements of a that are not in b.", 2, 2, bindSets(membersKernel(false))),
+		function.Define("arrays_overlap", "a, b", "Tells whether the arrays share an element; NULL if they do not but a NULL might be it.", 2, 2,
 			func(c *function.Call) (*expr.Expr, error) {
 				_, err := bindSets(nil)(c)
 				return c.Strict(data.Boolean, overlapKernel), err

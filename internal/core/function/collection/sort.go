@@ -13,8 +13,8 @@ import (
 
 func sortFunctions() []function.Definition {
 	return []function.Definition{
-		define("sort_array", "array[, ascending]", "Sorts an array, with NULL as the least value.", 1, 2, onArrayOrNull(bindSortArray)),
-		define("array_sort", "array[, (a, b) -> order]", "Sorts an array with NULLs last, or by a function that is negative if a goes first.",
+		function.Define("sort_array", "array[, ascending]", "Sorts an array, with NULL as the least value.", 1, 2, onArrayOrNull(bindSortArray)),
+		function.Define("array_sort", "array[, (a, b) -> order]", "Sorts an array with NULLs last, or by a function that is negative if a goes first.",
 			1, 2, onArray(bindArraySort)),
 	}
 }
@@ -33,7 +33,7 @@ func bindSortArray(c *function.Call) (*expr.Expr, error) {
 	if len(c.Args) == 1 {
 		c.Args = append(c.Args, expr.Fixed(data.Boolean, true))
 	}
-	if err := cmp.Or(expectOrderable(c, c.Args[0].Type), require(c, 1, data.Boolean)); err != nil {
+	if err := cmp.Or(expectOrderable(c, c.Args[0].Type), c.Require(1, "BOOLEAN", data.Boolean)); err != nil {
 		return nil, err
 	}
 	if !c.Args[1].Foldable() {

@@ -18,17 +18,17 @@ import (
 
 func binaryDefinitions() []function.Definition {
 	return []function.Definition{
-		text.Define("base64", "value", "The bytes in Base64, in lines of 76 characters.", 1, 1,
+		function.Define("base64", "value", "The bytes in Base64, in lines of 76 characters.", 1, 1,
 			text.Strict(data.String, text.Appending(appendBase64), data.Binary)),
-		text.Define("unbase64", "str", "The bytes that Base64 text stands for. Foreign characters are skipped.", 1, 1,
+		function.Define("unbase64", "str", "The bytes that Base64 text stands for. Foreign characters are skipped.", 1, 1,
 			text.Strict(data.Binary, decoding(decodeBase64, func(s []byte) error {
 				return sqlerr.New("", "'%.100s' does not end as Base64 does. Use try_to_binary(…, 'base64') to get NULL instead.", s)
 			}), data.String)),
-		text.Define("hex", "value", "An integer, or the bytes of a value, in hexadecimal.", 1, 1, bindHex),
-		text.Define("unhex", "str", "The bytes that hexadecimal text stands for, or NULL.", 1, 1,
+		function.Define("hex", "value", "An integer, or the bytes of a value, in hexadecimal.", 1, 1, bindHex),
+		function.Define("unhex", "str", "The bytes that hexadecimal text stands for, or NULL.", 1, 1,
 			text.Strict(data.Binary, decoding(decodeHex, nil), data.String)),
-		text.Define("to_binary", "str[, format]", "The bytes of a string in 'hex' (the default), 'base64' or 'utf-8'.", 1, 2, bindToBinary(true)),
-		text.Define("try_to_binary", "str[, format]", "Like to_binary, but NULL if the string does not fit the format.", 1, 2, bindToBinary(false)),
+		function.Define("to_binary", "str[, format]", "The bytes of a string in 'hex' (the default), 'base64' or 'utf-8'.", 1, 2, bindToBinary(true)),
+		function.Define("try_to_binary", "str[, format]", "Like to_binary, but NULL if the string does not fit the format.", 1, 2, bindToBinary(false)),
 	}
 }
 

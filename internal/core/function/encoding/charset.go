@@ -16,9 +16,9 @@ import (
 
 func charsetDefinitions() []function.Definition {
 	return []function.Definition{
-		text.Define("encode", "str, charset", "The bytes of a string in US-ASCII, ISO-8859-1, UTF-8, UTF-16, UTF-16BE, UTF-16LE or UTF-32.",
+		function.Define("encode", "str, charset", "The bytes of a string in US-ASCII, ISO-8859-1, UTF-8, UTF-16, UTF-16BE, UTF-16LE or UTF-32.",
 			2, 2, text.Strict(data.Binary, encode, data.String)),
-		text.Define("decode", "bytes, charset | value, search, result, ...[, default]",
+		function.Define("decode", "bytes, charset | value, search, result, ...[, default]",
 			"The string that bytes stand for in a charset; with more arguments, the result of the first search that equals the value.",
 			2, function.Variadic, bindDecode),
 	}

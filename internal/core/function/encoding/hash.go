@@ -19,21 +19,21 @@ import (
 
 func hashDefinitions() []function.Definition {
 	return []function.Definition{
-		text.Define("hash", "value, ...", "The 32-bit Murmur3 hash of the values.", 1, function.Variadic, bindHash(&murmur3, data.Int)),
-		text.Define("xxhash64", "value, ...", "The 64-bit xxHash of the values.", 1, function.Variadic, bindHash(&xxh64, data.BigInt)),
-		text.Define("md5", "value", "The MD5 digest, in hexadecimal.", 1, 1,
+		function.Define("hash", "value, ...", "The 32-bit Murmur3 hash of the values.", 1, function.Variadic, bindHash(&murmur3, data.Int)),
+		function.Define("xxhash64", "value, ...", "The 64-bit xxHash of the values.", 1, function.Variadic, bindHash(&xxh64, data.BigInt)),
+		function.Define("md5", "value", "The MD5 digest, in hexadecimal.", 1, 1,
 			text.Strict(data.String, text.Appending(func(dst, s []byte) []byte {
 				sum := md5.Sum(s)
 				return hex.AppendEncode(dst, sum[:])
 			}), data.Binary)),
-		text.Define("sha1 sha", "value", "The SHA-1 digest, in hexadecimal.", 1, 1,
+		function.Define("sha1 sha", "value", "The SHA-1 digest, in hexadecimal.", 1, 1,
 			text.Strict(data.String, text.Appending(func(dst, s []byte) []byte {
 				sum := sha1.Sum(s)
 				return hex.AppendEncode(dst, sum[:])
 			}), data.Binary)),
-		text.Define("sha2", "value, bits", "The SHA-2 digest of 224, 256 (or 0), 384 or 512 bits, in hexadecimal; else NULL.", 2, 2,
+		function.Define("sha2", "value, bits", "The SHA-2 digest of 224, 256 (or 0), 384 or 512 bits, in hexadecimal; else NULL.", 2, 2,
 			text.Strict(data.String, sha2, data.Binary, data.Int)),
-		text.Define("crc32", "value", "The CRC-32 checksum.", 1, 1,
+		function.Define("crc32", "value", "The CRC-32 checksum.", 1, 1,
 			text.Strict(data.BigInt, func(args []*vector.Vector, i int, out *vector.Vector) error {
 				vector.Append(out, int64(crc32.ChecksumIEEE(args[0].Bytes(i))))
 				return nil

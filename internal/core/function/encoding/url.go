@@ -16,17 +16,17 @@ import (
 
 func urlDefinitions() []function.Definition {
 	return []function.Definition{
-		text.Define("url_encode", "str", "The string as application/x-www-form-urlencoded.", 1, 1,
+		function.Define("url_encode", "str", "The string as application/x-www-form-urlencoded.", 1, 1,
 			text.Strict(data.String, encodeURL, data.String)),
-		text.Define("url_decode", "str", "The string that application/x-www-form-urlencoded text stands for.", 1, 1,
+		function.Define("url_decode", "str", "The string that application/x-www-form-urlencoded text stands for.", 1, 1,
 			text.Strict(data.String, decoding(decodeURL, func(s []byte) error {
 				return sqlerr.New("CANNOT_DECODE_URL", "'%.100s' has a %% without two hexadecimal digits. Use `try_url_decode` to get NULL instead.", s)
 			}), data.String)),
-		text.Define("try_url_decode", "str", "Like url_decode, but NULL if the text is malformed.", 1, 1,
+		function.Define("try_url_decode", "str", "Like url_decode, but NULL if the text is malformed.", 1, 1,
 			text.Strict(data.String, decoding(decodeURL, nil), data.String)),
-		text.Define("parse_url", "url, part[, key]", "The HOST, PATH, QUERY, REF, PROTOCOL, FILE, AUTHORITY or USERINFO, or one key of the QUERY.",
+		function.Define("parse_url", "url, part[, key]", "The HOST, PATH, QUERY, REF, PROTOCOL, FILE, AUTHORITY or USERINFO, or one key of the QUERY.",
 			2, 3, func(c *function.Call) (*expr.Expr, error) { return bindParseURL(c, c.Env.ANSI) }),
-		text.Define("try_parse_url", "url, part[, key]", "Like parse_url, but NULL if the URL is malformed.",
+		function.Define("try_parse_url", "url, part[, key]", "Like parse_url, but NULL if the URL is malformed.",
 			2, 3, func(c *function.Call) (*expr.Expr, error) { return bindParseURL(c, false) }),
 	}
 }

@@ -22,7 +22,7 @@ func bindComparison(c *function.Call) (*expr.Expr, error) {
 	}
 	symbol, compare := c.Canonical, comparer(c.Args[0].Type)
 	if symbol == "<=>" {
-		e := c.Expr(data.Boolean, stateless(nullSafe(compare)))
+		e := c.Expr(data.Boolean, function.Stateless(nullSafe(compare)))
 		if c.Name == symbol {
 			e.Render = function.Infix(symbol)
 		}
@@ -39,7 +39,7 @@ func bindComparison(c *function.Call) (*expr.Expr, error) {
 	case ">=":
 		test, first, second = lessOrEqual, 1, 0
 	}
-	e := c.Strict(data.Boolean, stateless(func(args []*vector.Vector, rows int, out *vector.Vector) error {
+	e := c.Strict(data.Boolean, function.Stateless(func(args []*vector.Vector, rows int, out *vector.Vector) error {
 		out.Resize(rows)
 		compare(test, args[first], args[second], vector.Values[bool](out))
 		out.AddNulls(args[0])

@@ -14,7 +14,7 @@ func bindNot(c *function.Call) (*expr.Expr, error) {
 	if err := c.Coerce(data.Boolean); err != nil {
 		return nil, err
 	}
-	e := c.Strict(data.Boolean, stateless(func(args []*vector.Vector, rows int, out *vector.Vector) error {
+	e := c.Strict(data.Boolean, function.Stateless(func(args []*vector.Vector, rows int, out *vector.Vector) error {
 		out.Resize(rows)
 		out.AddNulls(args[0])
 		results := vector.Values[int8](out)

@@ -64,7 +64,7 @@ func bindNullTest(c *function.Call) (*expr.Expr, error) {
 	if c.Canonical == "isnotnull" {
 		wanted, suffix = false, " IS NOT NULL)"
 	}
-	e := c.Expr(data.Boolean, stateless(func(args []*vector.Vector, rows int, out *vector.Vector) error {
+	e := c.Expr(data.Boolean, function.Stateless(func(args []*vector.Vector, rows int, out *vector.Vector) error {
 		out.Resize(rows)
 		results := vector.Values[bool](out)
 		for i := range results {
@@ -80,7 +80,7 @@ func bindIsNaN(c *function.Call) (*expr.Expr, error) {
 	if err := c.Coerce(data.Double); err != nil {
 		return nil, err
 	}
-	return c.Expr(data.Boolean, stateless(func(args []*vector.Vector, rows int, out *vector.Vector) error {
+	return c.Expr(data.Boolean, function.Stateless(func(args []*vector.Vector, rows int, out *vector.Vector) error {
 		out.Resize(rows)
 		results := vector.Values[bool](out)
 		for i, x := range vector.Values[float64](args[0]) {
@@ -89,5 +89,3 @@ func bindIsNaN(c *function.Call) (*expr.Expr, error) {
 		return nil
 	})), nil
 }
-
-func stateless(kernel expr.Kernel) func() expr.Kernel { return func() expr.Kernel { return kernel } }

@@ -16,23 +16,23 @@ import (
 
 func calendarFunctions() []function.Definition {
 	return []function.Definition{
-		define("date_add dateadd", "date, days", "Returns the date that many days later.", 2, 2, bindAddDays(1)),
-		define("date_sub", "date, days", "Returns the date that many days earlier.", 2, 2, bindAddDays(-1)),
-		define("datediff date_diff", "end, start", "Returns the days from start to end.", 2, 2,
+		function.Define("date_add dateadd", "date, days", "Returns the date that many days later.", 2, 2, bindAddDays(1)),
+		function.Define("date_sub", "date, days", "Returns the date that many days earlier.", 2, 2, bindAddDays(-1)),
+		function.Define("datediff date_diff", "end, start", "Returns the days from start to end.", 2, 2,
 			simple(data.Int, function.Map2(func(end, start int32) int32 { return end - start }), data.Date)),
-		define("add_months", "date, months", "Returns the date that many months later, or that month's last day.", 2, 2,
+		function.Define("add_months", "date, months", "Returns the date that many months later, or that month's last day.", 2, 2,
 			simple(data.Date, addMonths(1), data.Date, data.Int)),
-		define("last_day", "date", "Returns the last day of the date's month.", 1, 1, simple(data.Date, function.Map1(lastDay), data.Date)),
-		define("next_day", "date, weekday", "Returns the first later date that falls on a weekday, such as 'Mon'.", 2, 2, bindNextDay),
-		define("months_between", "end, start[, round]", "Returns the months from start to end, counting a part of one in 31sts.",
+		function.Define("last_day", "date", "Returns the last day of the date's month.", 1, 1, simple(data.Date, function.Map1(lastDay), data.Date)),
+		function.Define("next_day", "date, weekday", "Returns the first later date that falls on a weekday, such as 'Mon'.", 2, 2, bindNextDay),
+		function.Define("months_between", "end, start[, round]", "Returns the months from start to end, counting a part of one in 31sts.",
 			2, 3, bindMonthsBetween),
-		define("trunc", "date, unit", "Returns the first day of the date's year, quarter, month or week; NULL for another unit.",
+		function.Define("trunc", "date, unit", "Returns the first day of the date's year, quarter, month or week; NULL for another unit.",
 			2, 2, simple(data.Date, truncKernel, data.Date, data.String)),
-		define("date_trunc", "unit, timestamp", "Returns the start of the timestamp's year, quarter, month, week, day, hour, minute, "+
+		function.Define("date_trunc", "unit, timestamp", "Returns the start of the timestamp's year, quarter, month, week, day, hour, minute, "+
 			"second or millisecond; NULL for another unit.", 2, 2, bindDateTrunc),
-		define("timestampadd", "unit, quantity, timestamp", "Adds a number of units, such as HOUR or MONTH, to a timestamp.",
+		function.Define("timestampadd", "unit, quantity, timestamp", "Adds a number of units, such as HOUR or MONTH, to a timestamp.",
 			3, 3, bindTimestampAdd),
-		define("timestampdiff", "unit, start, end", "Returns the whole units, such as HOUR or MONTH, from start to end.",
+		function.Define("timestampdiff", "unit, start, end", "Returns the whole units, such as HOUR or MONTH, from start to end.",
 			3, 3, bindTimestampDiff),
 	}
 }
@@ -51,7 +51,7 @@ func bindAddDays(sign int32) binder {
 				return nil, sqlerr.New("SECOND_FUNCTION_ARGUMENT_NOT_INTEGER", "the days of `%s` must be an integer, not '%s'.", c.Name, days)
 			}
 		}
-		if err := require(c, 1, "INT, SMALLINT or TINYINT", data.Int, data.SmallInt, data.TinyInt); err != nil {
+		if err := c.Require(1, "INT, SMALLINT or TINYINT", data.Int, data.SmallInt, data.TinyInt); err != nil {
 			return nil, err
 		}
 		c.Args[1] = cast.Coerce(c.Env, c.Args[1], data.Int)

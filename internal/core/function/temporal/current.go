@@ -21,11 +21,11 @@ func currentFunctions() []function.Definition {
 		}
 	}
 	return []function.Definition{
-		define("current_timestamp now", "", "Returns the batch's time, which a replay repeats.", 0, 0,
+		function.Define("current_timestamp now", "", "Returns the batch's time, which a replay repeats.", 0, 0,
 			bind(data.Timestamp, func(now int64, _ *time.Location) int64 { return now })),
-		define("current_date curdate", "", "Returns the batch's date in the session's time zone.", 0, 0,
+		function.Define("current_date curdate", "", "Returns the batch's date in the session's time zone.", 0, 0,
 			bind(data.Date, func(now int64, zone *time.Location) int64 { return int64(datetime.DateOf(now, zone)) })),
-		define("localtimestamp", "", "Returns the batch's local time in the session's time zone.", 0, 0,
+		function.Define("localtimestamp", "", "Returns the batch's local time in the session's time zone.", 0, 0,
 			bind(data.TimestampNTZ, datetime.ToLocal)),
 	}
 }

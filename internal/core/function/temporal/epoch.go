@@ -15,21 +15,21 @@ import (
 func epochFunctions() []function.Definition {
 	same := function.Map1(func(days int32) int32 { return days })
 	list := []function.Definition{
-		define("unix_date", "date", "Returns the days since 1970-01-01.", 1, 1, func(c *function.Call) (*expr.Expr, error) {
-			if err := require(c, 0, "DATE", data.Date); err != nil {
+		function.Define("unix_date", "date", "Returns the days since 1970-01-01.", 1, 1, func(c *function.Call) (*expr.Expr, error) {
+			if err := c.Require(0, "DATE", data.Date); err != nil {
 				return nil, err
 			}
 			return c.Strict(data.Int, same), nil
 		}),
-		define("date_from_unix_date", "days", "Returns the date that many days after 1970-01-01.", 1, 1, simple(data.Date, same, data.Int)),
+		function.Define("date_from_unix_date", "days", "Returns the date that many days after 1970-01-01.", 1, 1, simple(data.Date, same, data.Int)),
 	}
 	for _, unit := range []struct {
 		suffix, name string
 		micros       int64
 	}{{"seconds", "seconds", datetime.MicrosPerSecond}, {"millis", "milliseconds", datetime.MicrosPerMilli}, {"micros", "microseconds", 1}} {
 		list = append(list,
-			define("unix_"+unit.suffix, "timestamp", "Returns the whole "+unit.name+" since the epoch.", 1, 1, bindToEpoch(unit.micros)),
-			define("timestamp_"+unit.suffix, unit.name, "Returns the timestamp that many "+unit.name+" after the epoch.", 1, 1,
+			function.Define("unix_"+unit.suffix, "timestamp", "Returns the whole "+unit.name+" since the epoch.", 1, 1, bindToEpoch(unit.micros)),
+			function.Define("timestamp_"+unit.suffix, unit.name, "Returns the timestamp that many "+unit.name+" after the epoch.", 1, 1,
 				bindFromEpoch(unit.micros)))
 	}
 	return list
@@ -37,7 +37,7 @@ func epochFunctions() []function.Definition {
 
 func bindToEpoch(size int64) binder {
 	return func(c *function.Call) (*expr.Expr, error) {
-		if err := require(c, 0, "TIMESTAMP", data.Timestamp); err != nil {
+		if err := c.Require(0, "TIMESTAMP", data.Timestamp); err != nil {
 			return nil, err
 		}
 		return c.Strict(data.BigInt, function.Map1(func(instant int64) int64 { return datetime.FloorDiv(instant, size) })), nil

@@ -49,21 +49,21 @@ var secondsType = data.DecimalOf(8, 6)
 
 func fieldFunctions() []function.Definition {
 	list := []function.Definition{
-		define("dayname", "date", "Returns the weekday's three-letter English name.", 1, 1,
+		function.Define("dayname", "date", "Returns the weekday's three-letter English name.", 1, 1,
 			bindName(func(days int32) string { return datetime.DayName(datetime.Weekday(days)) })),
-		define("monthname", "date", "Returns the month's three-letter English name.", 1, 1,
+		function.Define("monthname", "date", "Returns the month's three-letter English name.", 1, 1,
 			bindName(func(days int32) string { return datetime.MonthName(int(monthOf(days))) })),
-		define("date_part datepart extract", "field, source",
+		function.Define("date_part datepart extract", "field, source",
 			"Returns a field, such as 'YEAR' or 'SECOND', of a date, timestamp or interval; also written extract(field FROM source).",
 			2, 2, bindExtract),
 	}
 	for _, f := range dateFields {
 		if f.function != "" {
-			list = append(list, define(f.function, "date", "Returns "+f.summary+".", 1, 1, simple(data.Int, function.Map1(f.of), data.Date)))
+			list = append(list, function.Define(f.function, "date", "Returns "+f.summary+".", 1, 1, simple(data.Int, function.Map1(f.of), data.Date)))
 		}
 	}
 	for unit := data.Hour; unit <= data.Second; unit++ {
-		list = append(list, define(unit.String(), "timestamp", "Returns the "+unit.String()+" in the session's time zone.", 1, 1,
+		list = append(list, function.Define(unit.String(), "timestamp", "Returns the "+unit.String()+" in the session's time zone.", 1, 1,
 			func(c *function.Call) (*expr.Expr, error) { return bindClockField(c, unit) }))
 	}
 	return list

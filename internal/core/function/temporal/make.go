@@ -22,22 +22,22 @@ func makeFunctions() []function.Definition {
 		otherwise = "; NULL if they are not valid."
 	)
 	return []function.Definition{
-		define("make_date", "year, month, day", "Returns the date of the fields.", 3, 3, bindMakeDate),
-		define("make_timestamp", fields+"[, zone]", "Returns the timestamp of the fields, or the start of a date that is given alone.", 1, 7,
+		function.Define("make_date", "year, month, day", "Returns the date of the fields.", 3, 3, bindMakeDate),
+		function.Define("make_timestamp", fields+"[, zone]", "Returns the timestamp of the fields, or the start of a date that is given alone.", 1, 7,
 			orDateAlone(bindMakeTimestamp(data.Timestamp, false))),
-		define("try_make_timestamp", fields+"[, zone]", "Is make_timestamp, with NULL for fields that are not valid.", 1, 7,
+		function.Define("try_make_timestamp", fields+"[, zone]", "Is make_timestamp, with NULL for fields that are not valid.", 1, 7,
 			orDateAlone(bindMakeTimestamp(data.Timestamp, true))),
-		define("make_timestamp_ltz", fields+"[, zone]", "Returns the timestamp of the fields.", 6, 7, bindMakeTimestamp(data.Timestamp, false)),
-		define("try_make_timestamp_ltz", fields+"[, zone]", "Returns the timestamp of the fields"+otherwise, 6, 7,
+		function.Define("make_timestamp_ltz", fields+"[, zone]", "Returns the timestamp of the fields.", 6, 7, bindMakeTimestamp(data.Timestamp, false)),
+		function.Define("try_make_timestamp_ltz", fields+"[, zone]", "Returns the timestamp of the fields"+otherwise, 6, 7,
 			bindMakeTimestamp(data.Timestamp, true)),
-		define("make_timestamp_ntz", fields, "Returns the TIMESTAMP_NTZ of the fields.", 6, 6, bindMakeTimestamp(data.TimestampNTZ, false)),
-		define("try_make_timestamp_ntz", fields, "Returns the TIMESTAMP_NTZ of the fields"+otherwise, 6, 6,
+		function.Define("make_timestamp_ntz", fields, "Returns the TIMESTAMP_NTZ of the fields.", 6, 6, bindMakeTimestamp(data.TimestampNTZ, false)),
+		function.Define("try_make_timestamp_ntz", fields, "Returns the TIMESTAMP_NTZ of the fields"+otherwise, 6, 6,
 			bindMakeTimestamp(data.TimestampNTZ, true)),
-		define("make_interval", parts, "Returns the calendar interval of the parts.", 0, 7, bindMakeInterval(false)),
-		define("try_make_interval", "years"+parts[len("[years"):len(parts)-1], "Returns the calendar interval of the parts; NULL if it is too long.",
+		function.Define("make_interval", parts, "Returns the calendar interval of the parts.", 0, 7, bindMakeInterval(false)),
+		function.Define("try_make_interval", "years"+parts[len("[years"):len(parts)-1], "Returns the calendar interval of the parts; NULL if it is too long.",
 			1, 7, bindMakeInterval(true)),
-		define("make_dt_interval", "[days[, hours[, minutes[, seconds]]]]", "Returns the day-time interval of the parts.", 0, 4, bindMakeDayTime),
-		define("make_ym_interval", "[years[, months]]", "Returns the year-month interval of the parts.", 0, 2, bindMakeYearMonth),
+		function.Define("make_dt_interval", "[days[, hours[, minutes[, seconds]]]]", "Returns the day-time interval of the parts.", 0, 4, bindMakeDayTime),
+		function.Define("make_ym_interval", "[years[, months]]", "Returns the year-month interval of the parts.", 0, 2, bindMakeYearMonth),
 	}
 }
 
@@ -96,7 +96,7 @@ func orDateAlone(bindFields binder) binder {
 	return func(c *function.Call) (*expr.Expr, error) {
 		switch len(c.Args) {
 		case 1:
-			if err := require(c, 0, "DATE", data.Date); err != nil {
+			if err := c.Require(0, "DATE", data.Date); err != nil {
 				return nil, err
 			}
 			return shownAs(cast.Coerce(c.Env, c.Args[0], data.Timestamp), callText(c)), nil

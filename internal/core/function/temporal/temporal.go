@@ -3,11 +3,9 @@ package temporal
 
 import (
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/sparkline/sparkline/engine/data"
-	"github.com/sparkline/sparkline/internal/core/cast"
 	"github.com/sparkline/sparkline/internal/core/expr"
 	"github.com/sparkline/sparkline/internal/core/function"
 	"github.com/sparkline/sparkline/internal/core/sqlerr"
@@ -22,14 +20,6 @@ func Definitions() []function.Definition {
 
 type binder = func(c *function.Call) (*expr.Expr, error)
 
-// define takes the function's names, the canonical one first, separated by spaces.
-func define(names, parameters, summary string, minArgs, maxArgs int, bind binder) function.Definition {
-	list := strings.Fields(names)
-	return function.Definition{
-		Names: list, Usage: list[0] + "(" + parameters + ")", Summary: summary, MinArgs: minArgs, MaxArgs: maxArgs, Bind: bind,
-	}
-}
-
 // simple binds a strict function whose arguments are cast to the given types.
 func simple(result data.Type, kernel func() expr.Kernel, parameters ...data.Type) binder {
 	return func(c *function.Call) (*expr.Expr, error) {
@@ -38,17 +28,6 @@ func simple(result data.Type, kernel func() expr.Kernel, parameters ...data.Type
 		}
 		return c.Strict(result, kernel), nil
 	}
-}
-
-// require is CoerceArg for the functions that cast nothing but an untyped NULL, which takes the first type.
-func require(c *function.Call, i int, want string, types ...data.Type) error {
-	if c.Args[i].Type.Kind() == data.KindNull {
-		c.Args[i] = cast.Coerce(c.Env, c.Args[i], types[0])
-	}
-	if !slices.ContainsFunc(types, c.Args[i].Type.Equal) {
-		return c.WrongType(i, want)
-	}
-	return nil
 }
 
 // coerceToAnyTimestamp makes argument i one of the two timestamps, and returns the zone in which to read it.

@@ -20,16 +20,16 @@ const defaultPattern = "yyyy-MM-dd HH:mm:ss"
 func textFunctions() []function.Definition {
 	const reads = "Reads a %s from text, by a pattern or else as CAST does"
 	return []function.Definition{
-		define("date_format", "timestamp, pattern", "Writes a timestamp by a pattern, in the session's time zone.", 2, 2, Format),
-		define("from_unixtime", "seconds[, pattern]", "Writes the time that many seconds after the epoch.", 1, 2, bindFromUnixTime),
-		define("to_date", "text[, pattern]", fmt.Sprintf(reads+".", "date"), 1, 2, bindParse(data.Date, false)),
-		define("try_to_date", "text[, pattern]", fmt.Sprintf(reads+"; NULL if it cannot.", "date"), 1, 2, bindParse(data.Date, true)),
-		define("to_timestamp to_timestamp_ltz", "text[, pattern]", fmt.Sprintf(reads+".", "timestamp"), 1, 2, bindParse(data.Timestamp, false)),
-		define("to_timestamp_ntz", "text[, pattern]", fmt.Sprintf(reads+".", "TIMESTAMP_NTZ"), 1, 2, bindParse(data.TimestampNTZ, false)),
-		define("try_to_timestamp", "text[, pattern]", fmt.Sprintf(reads+"; NULL if it cannot.", "timestamp"), 1, 2,
+		function.Define("date_format", "timestamp, pattern", "Writes a timestamp by a pattern, in the session's time zone.", 2, 2, Format),
+		function.Define("from_unixtime", "seconds[, pattern]", "Writes the time that many seconds after the epoch.", 1, 2, bindFromUnixTime),
+		function.Define("to_date", "text[, pattern]", fmt.Sprintf(reads+".", "date"), 1, 2, bindParse(data.Date, false)),
+		function.Define("try_to_date", "text[, pattern]", fmt.Sprintf(reads+"; NULL if it cannot.", "date"), 1, 2, bindParse(data.Date, true)),
+		function.Define("to_timestamp to_timestamp_ltz", "text[, pattern]", fmt.Sprintf(reads+".", "timestamp"), 1, 2, bindParse(data.Timestamp, false)),
+		function.Define("to_timestamp_ntz", "text[, pattern]", fmt.Sprintf(reads+".", "TIMESTAMP_NTZ"), 1, 2, bindParse(data.TimestampNTZ, false)),
+		function.Define("try_to_timestamp", "text[, pattern]", fmt.Sprintf(reads+"; NULL if it cannot.", "timestamp"), 1, 2,
 			bindParse(data.Timestamp, true)),
-		define("unix_timestamp", "[time[, pattern]]", "Returns the seconds since the epoch of a time, or else of the batch.", 0, 2, bindUnixTimestamp),
-		define("to_unix_timestamp", "time[, pattern]", "Returns the seconds since the epoch of a time.", 1, 2, bindUnixTimestamp),
+		function.Define("unix_timestamp", "[time[, pattern]]", "Returns the seconds since the epoch of a time, or else of the batch.", 0, 2, bindUnixTimestamp),
+		function.Define("to_unix_timestamp", "time[, pattern]", "Returns the seconds since the epoch of a time.", 1, 2, bindUnixTimestamp),
 	}
 }
 
@@ -100,7 +100,7 @@ func bindUnixTimestamp(c *function.Call) (*expr.Expr, error) {
 
 // parseByPattern binds (time, pattern) to the time in units since the epoch. Only text needs the pattern.
 func parseByPattern(c *function.Call, result data.Type, unitMicros int64, ansi bool) (*expr.Expr, error) {
-	if err := cmp.Or(require(c, 0, "STRING, DATE or a timestamp", parsableTypes...), require(c, 1, "STRING", data.String)); err != nil {
+	if err := cmp.Or(c.Require(0, "STRING, DATE or a timestamp", parsableTypes...), c.Require(1, "STRING", data.String)); err != nil {
 		return nil, err
 	}
 	if c.Args[0].Type.Kind() != data.KindString {

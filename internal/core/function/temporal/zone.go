@@ -13,13 +13,13 @@ import (
 
 func zoneFunctions() []function.Definition {
 	return []function.Definition{
-		define("from_utc_timestamp", "timestamp, zone", "Moves a timestamp forward by the zone's offset from UTC.", 2, 2,
+		function.Define("from_utc_timestamp", "timestamp, zone", "Moves a timestamp forward by the zone's offset from UTC.", 2, 2,
 			bindShift(datetime.ToLocal)),
-		define("to_utc_timestamp", "timestamp, zone", "Moves a timestamp back by the zone's offset from UTC.", 2, 2,
+		function.Define("to_utc_timestamp", "timestamp, zone", "Moves a timestamp back by the zone's offset from UTC.", 2, 2,
 			bindShift(datetime.ToInstant)),
-		define("convert_timezone", "[from, ]to, time", "Returns the local time in one zone of a local time in another, by default the session's.",
+		function.Define("convert_timezone", "[from, ]to, time", "Returns the local time in one zone of a local time in another, by default the session's.",
 			2, 3, bindConvertTimezone),
-		define("current_timezone", "", "Returns the session's time zone.", 0, 0, func(c *function.Call) (*expr.Expr, error) {
+		function.Define("current_timezone", "", "Returns the session's time zone.", 0, 0, func(c *function.Call) (*expr.Expr, error) {
 			return currentZone(c.Env), nil
 		}),
 	}

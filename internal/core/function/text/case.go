@@ -16,11 +16,11 @@ import (
 
 func caseDefinitions() []function.Definition {
 	return []function.Definition{
-		Define("lower lcase", "str", "The string in lower case.", 1, 1,
+		function.Define("lower lcase", "str", "The string in lower case.", 1, 1,
 			StrictWith(data.String, func() function.RowFunc { return changeCase('A', cases.Lower(language.Und)) }, data.String)),
-		Define("upper ucase", "str", "The string in upper case.", 1, 1,
+		function.Define("upper ucase", "str", "The string in upper case.", 1, 1,
 			StrictWith(data.String, func() function.RowFunc { return changeCase('a', cases.Upper(language.Und)) }, data.String)),
-		Define("initcap", "str", "The string in lower case, with a capital at the start and after each space.", 1, 1,
+		function.Define("initcap", "str", "The string in lower case, with a capital at the start and after each space.", 1, 1,
 			StrictWith(data.String, initcap, data.String)),
 	}
 }

@@ -147,16 +147,16 @@ func UTF16Offset(s string, n int) int {
 
 func validityDefinitions() []function.Definition {
 	return []function.Definition{
-		Define("is_valid_utf8", "str", "Whether the string is valid UTF-8.", 1, 1,
+		function.Define("is_valid_utf8", "str", "Whether the string is valid UTF-8.", 1, 1,
 			Strict(data.Boolean, func(args []*vector.Vector, i int, out *vector.Vector) error {
 				vector.Append(out, utf8.Valid(args[0].Bytes(i)))
 				return nil
 			}, data.String)),
-		Define("make_valid_utf8", "str", "The string with U+FFFD for each invalid sequence.", 1, 1,
+		function.Define("make_valid_utf8", "str", "The string with U+FFFD for each invalid sequence.", 1, 1,
 			Strict(data.String, Appending(appendRepaired), data.String)),
-		Define("validate_utf8", "str", "The string, or an error if it is not valid UTF-8.", 1, 1,
+		function.Define("validate_utf8", "str", "The string, or an error if it is not valid UTF-8.", 1, 1,
 			Strict(data.String, validate(true), data.String)),
-		Define("try_validate_utf8", "str", "The string, or NULL if it is not valid UTF-8.", 1, 1,
+		function.Define("try_validate_utf8", "str", "The string, or NULL if it is not valid UTF-8.", 1, 1,
 			Strict(data.String, validate(false), data.String)),
 	}
 }

@@ -14,15 +14,15 @@ import (
 
 func formatDefinitions() []function.Definition {
 	return []function.Definition{
-		Define("format_string printf", "format, value, ...", "The values laid out by a format of Java's Formatter.",
+		function.Define("format_string printf", "format, value, ...", "The values laid out by a format of Java's Formatter.",
 			1, function.Variadic, bindFormatString),
-		Define("format_number", "number, places_or_pattern",
+		function.Define("format_number", "number, places_or_pattern",
 			"The number with thousands separators and so many decimal places, or by a pattern of Java's DecimalFormat.", 2, 2, bindFormatNumber),
-		Define("to_char to_varchar", "value, format",
+		function.Define("to_char to_varchar", "value, format",
 			"A number by a format such as '$9,999.00', a date or timestamp by a pattern, or a binary value as 'hex', 'base64' or 'utf-8'.",
 			2, 2, bindToChar),
-		Define("to_number", "str, format", "The decimal that the string spells in a format such as '$9,999.00'.", 2, 2, bindToNumber(true)),
-		Define("try_to_number", "str, format", "Like to_number, but NULL if the string does not fit the format.", 2, 2, bindToNumber(false)),
+		function.Define("to_number", "str, format", "The decimal that the string spells in a format such as '$9,999.00'.", 2, 2, bindToNumber(true)),
+		function.Define("try_to_number", "str, format", "Like to_number, but NULL if the string does not fit the format.", 2, 2, bindToNumber(false)),
 	}
 }
 

@@ -13,10 +13,10 @@ import (
 
 func joinDefinitions() []function.Definition {
 	return []function.Definition{
-		Define("concat", "value, ...", "Strings, binary values or arrays, end to end.", 0, function.Variadic, bindConcat),
-		Define("concat_ws", "separator, value, ...", "Strings and arrays of strings joined by a separator, without the NULLs.",
+		function.Define("concat", "value, ...", "Strings, binary values or arrays, end to end.", 0, function.Variadic, bindConcat),
+		function.Define("concat_ws", "separator, value, ...", "Strings and arrays of strings joined by a separator, without the NULLs.",
 			1, function.Variadic, bindConcatWS),
-		Define("elt", "n, value, ...", "The nth of the values, counting from 1.", 2, function.Variadic, bindElt),
+		function.Define("elt", "n, value, ...", "The nth of the values, counting from 1.", 2, function.Variadic, bindElt),
 	}
 }
 

@@ -14,17 +14,17 @@ import (
 
 func measureDefinitions() []function.Definition {
 	return []function.Definition{
-		Define("length len char_length character_length", "str", "The characters in a string, or the bytes in a binary value.",
+		function.Define("length len char_length character_length", "str", "The characters in a string, or the bytes in a binary value.",
 			1, 1, measure(inCharacters.count, inBytes.count)),
-		Define("octet_length", "str", "The number of bytes.", 1, 1, measure(inBytes.count, inBytes.count)),
-		Define("bit_length", "str", "The number of bits.", 1, 1, measure(bitCount, bitCount)),
-		Define("ascii", "str", "The code point of the first character, or 0 for an empty string.", 1, 1,
+		function.Define("octet_length", "str", "The number of bytes.", 1, 1, measure(inBytes.count, inBytes.count)),
+		function.Define("bit_length", "str", "The number of bits.", 1, 1, measure(bitCount, bitCount)),
+		function.Define("ascii", "str", "The code point of the first character, or 0 for an empty string.", 1, 1,
 			Strict(data.Int, firstCodePoint, data.String)),
-		Define("levenshtein", "a, b[, threshold]", "The edit distance, or -1 if it passes the threshold.", 2, 3,
+		function.Define("levenshtein", "a, b[, threshold]", "The edit distance, or -1 if it passes the threshold.", 2, 3,
 			StrictWith(data.Int, func() function.RowFunc { return new(editor).row }, data.String, data.String, data.Int)),
-		Define("soundex", "str", "The Soundex code, or the string itself unless it starts with a Latin letter.", 1, 1,
+		function.Define("soundex", "str", "The Soundex code, or the string itself unless it starts with a Latin letter.", 1, 1,
 			OnlyStrings(Strict(data.String, Appending(appendSoundex), data.String))),
-		Define("luhn_check", "str", "Whether the string is digits that pass the Luhn check.", 1, 1,
+		function.Define("luhn_check", "str", "Whether the string is digits that pass the Luhn check.", 1, 1,
 			Strict(data.Boolean, func(args []*vector.Vector, i int, out *vector.Vector) error {
 				vector.Append(out, passesLuhn(args[0].View(i)))
 				return nil

@@ -13,23 +13,23 @@ import (
 
 func padDefinitions() []function.Definition {
 	return []function.Definition{
-		Define("lpad", "str, len[, pad]", "The string padded on the left, or cut, to len characters.", 2, 3, bindPad(leading)),
-		Define("rpad", "str, len[, pad]", "The string padded on the right, or cut, to len characters.", 2, 3, bindPad(trailing)),
-		Define("repeat", "str, n", "The string n times.", 2, 2,
+		function.Define("lpad", "str, len[, pad]", "The string padded on the left, or cut, to len characters.", 2, 3, bindPad(leading)),
+		function.Define("rpad", "str, len[, pad]", "The string padded on the right, or cut, to len characters.", 2, 3, bindPad(trailing)),
+		function.Define("repeat", "str, n", "The string n times.", 2, 2,
 			Strict(data.String, func(args []*vector.Vector, i int, out *vector.Vector) error {
 				if err := checkChunk("repeat", args, i, out, repeatedSize); err != nil {
 					return err
 				}
 				return repeat("repeat", args[0].Bytes(i), intAt(args[1], i), out)
 			}, data.String, data.Int)),
-		Define("space", "n", "A string of n spaces.", 1, 1,
+		function.Define("space", "n", "A string of n spaces.", 1, 1,
 			Strict(data.String, func(args []*vector.Vector, i int, out *vector.Vector) error {
 				if err := checkChunk("space", args, i, out, spacesSize); err != nil {
 					return err
 				}
 				return repeat("space", []byte{' '}, intAt(args[0], i), out)
 			}, data.Int)),
-		Define("chr char", "n", "The character whose code is n modulo 256, or an empty string if n is negative.", 1, 1,
+		function.Define("chr char", "n", "The character whose code is n modulo 256, or an empty string if n is negative.", 1, 1,
 			Strict(data.String, func(args []*vector.Vector, i int, out *vector.Vector) error {
 				buf := out.BeginBytes()
 				if code := args[0].Int64(i); code >= 0 {

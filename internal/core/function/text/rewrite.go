@@ -18,20 +18,20 @@ import (
 
 func rewriteDefinitions() []function.Definition {
 	return []function.Definition{
-		Define("replace", "str, search[, replacement]", "The string with each occurrence of search replaced, or removed.", 2, 3,
+		function.Define("replace", "str, search[, replacement]", "The string with each occurrence of search replaced, or removed.", 2, 3,
 			Defaults(Strict(data.String, replace, data.String), 2, expr.String(""))),
-		Define("translate", "str, from, to", "The string with each character of from changed to its peer in to, or removed.", 3, 3,
+		function.Define("translate", "str, from, to", "The string with each character of from changed to its peer in to, or removed.", 3, 3,
 			StrictWith(data.String, func() function.RowFunc { return new(translator).row }, data.String)),
-		Define("reverse", "value", "A string's characters, or an array's elements, in reverse order.", 1, 1,
+		function.Define("reverse", "value", "A string's characters, or an array's elements, in reverse order.", 1, 1,
 			func(c *function.Call) (*expr.Expr, error) {
 				if isArray(c.Args[0]) {
 					return collection.Reverse(c)
 				}
 				return Strict(data.String, Appending(appendReversed), data.String)(c)
 			}),
-		Define("mask", "str[, upper[, lower[, digit[, other]]]]", "The string with each kind of character hidden; NULL keeps a kind.",
+		function.Define("mask", "str[, upper[, lower[, digit[, other]]]]", "The string with each kind of character hidden; NULL keeps a kind.",
 			1, 5, Defaults(OnlyStrings(bindMask), 1, expr.String("X"), expr.String("x"), expr.String("n"), expr.Null(data.String))),
-		Define("quote", "str", "The string in single quotes, with a backslash before each one within.", 1, 1,
+		function.Define("quote", "str", "The string in single quotes, with a backslash before each one within.", 1, 1,
 			Strict(data.String, Appending(appendQuoted), data.String)),
 	}
 }

@@ -12,21 +12,21 @@ import (
 
 func searchDefinitions() []function.Definition {
 	return []function.Definition{
-		Define("instr", "str, part", "Where the part first is, counting from 1, or 0.", 2, 2,
+		function.Define("instr", "str, part", "Where the part first is, counting from 1, or 0.", 2, 2,
 			Strict(data.Int, func(args []*vector.Vector, i int, out *vector.Vector) error {
 				vector.Append(out, locate(args[1].Bytes(i), args[0].Bytes(i), 1))
 				return nil
 			}, data.String)),
-		Define("locate position", "part, str[, start]", "Where the part first is from start on, counting from 1, or 0.", 2, 3,
+		function.Define("locate position", "part, str[, start]", "Where the part first is from start on, counting from 1, or 0.", 2, 3,
 			Defaults(bindLocate, 2, intLiteral(1))),
-		Define("find_in_set", "item, list", "The item's place in a comma-separated list, counting from 1, or 0.", 2, 2,
+		function.Define("find_in_set", "item, list", "The item's place in a comma-separated list, counting from 1, or 0.", 2, 2,
 			Strict(data.Int, func(args []*vector.Vector, i int, out *vector.Vector) error {
 				vector.Append(out, findInSet(args[0].View(i), args[1].View(i)))
 				return nil
 			}, data.String)),
-		Define("contains", "str, part", "Whether the string contains the part.", 2, 2, bindTest(bytes.Contains)),
-		Define("startswith", "str, prefix", "Whether the string starts with the prefix.", 2, 2, bindTest(bytes.HasPrefix)),
-		Define("endswith", "str, suffix", "Whether the string ends with the suffix.", 2, 2, bindTest(bytes.HasSuffix)),
+		function.Define("contains", "str, part", "Whether the string contains the part.", 2, 2, bindTest(bytes.Contains)),
+		function.Define("startswith", "str, prefix", "Whether the string starts with the prefix.", 2, 2, bindTest(bytes.HasPrefix)),
+		function.Define("endswith", "str, suffix", "Whether the string ends with the suffix.", 2, 2, bindTest(bytes.HasSuffix)),
 	}
 }
 

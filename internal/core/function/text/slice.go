@@ -15,23 +15,23 @@ import (
 
 func sliceDefinitions() []function.Definition {
 	return []function.Definition{
-		Define("substring substr", "str, pos[, len]", "The part that starts at pos, counting from 1, or from the end if pos is negative.",
+		function.Define("substring substr", "str, pos[, len]", "The part that starts at pos, counting from 1, or from the end if pos is negative.",
 			2, 3, Defaults(ofStringOrBinary(substring), 2, intLiteral(math.MaxInt32))),
-		Define("left", "str, len", "The first len characters.", 2, 2, ofStringOrBinary(left)),
-		Define("right", "str, len", "The last len characters.", 2, 2, Strict(data.String, right, data.String, data.Int)),
-		Define("overlay", "str, replacement, pos[, len]", "The string with len characters at pos replaced.",
+		function.Define("left", "str, len", "The first len characters.", 2, 2, ofStringOrBinary(left)),
+		function.Define("right", "str, len", "The last len characters.", 2, 2, Strict(data.String, right, data.String, data.Int)),
+		function.Define("overlay", "str, replacement, pos[, len]", "The string with len characters at pos replaced.",
 			3, 4, Defaults(bindOverlay, 3, intLiteral(-1))),
-		Define("substring_index", "str, delimiter, count", "What precedes the nth delimiter, or follows the nth from the end.",
+		function.Define("substring_index", "str, delimiter, count", "What precedes the nth delimiter, or follows the nth from the end.",
 			3, 3, Strict(data.String, func(args []*vector.Vector, i int, out *vector.Vector) error {
 				out.AppendString(substringIndex(args[0].View(i), args[1].View(i), intAt(args[2], i)))
 				return nil
 			}, data.String, data.String, data.Int)),
-		Define("split_part", "str, delimiter, n", "The nth part between delimiters, from the end if n is negative.",
+		function.Define("split_part", "str, delimiter, n", "The nth part between delimiters, from the end if n is negative.",
 			3, 3, Strict(data.String, splitPart, data.String, data.String, data.Int)),
-		Define("trim", "[characters, ]str", "The string without spaces, or the characters, at either end.", 1, 2, bindTrim(both, "BOTH")),
-		Define("ltrim", "[characters, ]str", "The string without leading spaces, or the characters.", 1, 2, bindTrim(leading, "LEADING")),
-		Define("rtrim", "[characters, ]str", "The string without trailing spaces, or the characters.", 1, 2, bindTrim(trailing, "TRAILING")),
-		Define("btrim", "str[, characters]", "The string without spaces, or the characters, at either end.", 1, 2,
+		function.Define("trim", "[characters, ]str", "The string without spaces, or the characters, at either end.", 1, 2, bindTrim(both, "BOTH")),
+		function.Define("ltrim", "[characters, ]str", "The string without leading spaces, or the characters.", 1, 2, bindTrim(leading, "LEADING")),
+		function.Define("rtrim", "[characters, ]str", "The string without trailing spaces, or the characters.", 1, 2, bindTrim(trailing, "TRAILING")),
+		function.Define("btrim", "str[, characters]", "The string without spaces, or the characters, at either end.", 1, 2,
 			Strict(data.String, trim(both, false), data.String)),
 	}
 }

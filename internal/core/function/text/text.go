@@ -3,7 +3,6 @@ package text
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/sparkline/sparkline/engine/data"
 	"github.com/sparkline/sparkline/internal/core/expr"
@@ -21,14 +20,6 @@ type binder = func(c *function.Call) (*expr.Expr, error)
 func Definitions() []function.Definition {
 	return slices.Concat(caseDefinitions(), measureDefinitions(), joinDefinitions(), sliceDefinitions(),
 		padDefinitions(), searchDefinitions(), rewriteDefinitions(), formatDefinitions(), validityDefinitions())
-}
-
-// Define returns a definition. names is separated by spaces, and params is the usage within the parentheses.
-func Define(names, params, summary string, least, most int, bind binder) function.Definition {
-	list := strings.Fields(names)
-	return function.Definition{
-		Names: list, Usage: list[0] + "(" + params + ")", Summary: summary, MinArgs: least, MaxArgs: most, Bind: bind,
-	}
 }
 
 // Strict binds a function whose arguments are coerced to params, and which is NULL if any of them is.
