@@ -1,5 +1,4 @@
-// Package transport holds the rules that clients of TLS and HTTP share. It lies apart from service, which
-// every program links.
+// Package transport holds the rules that clients of TLS and HTTP share.
 package transport
 
 import (
