@@ -6,8 +6,6 @@ import (
 	"io"
 	"log/slog"
 
-	"github.com/prometheus/client_golang/prometheus"
-
 	"github.com/sparkline/sparkline/internal/app/diagnosis"
 	"github.com/sparkline/sparkline/internal/app/server"
 	"github.com/sparkline/sparkline/reporter"
@@ -45,9 +43,6 @@ func (m *Monitor) Observers() []reporter.Observer {
 
 // Doctor returns the observer that works out the findings.
 func (m *Monitor) Doctor() *diagnosis.Doctor { return &m.telemetry.doctor }
-
-// Registry returns the registry behind /metrics.
-func (m *Monitor) Registry() *prometheus.Registry { return m.telemetry.registry }
 
 // Serve starts the HTTP server, unless it is off, and opens the progress log. It must come before any
 // query reports. Both functions are called from many goroutines.

@@ -105,9 +105,11 @@ func TestAppendValue(t *testing.T) {
 		{"STRUCT<a:INT,b:INT>", data.Row{1}, nil}, {"STRUCT<a:INT,b:INT>", data.Row{1, "x"}, nil},
 		{"VARIANT", `{ "a": 1 }`, `{"a":1}`}, {"VARIANT", "{", nil},
 	} {
-		v := vector.New(parse(t, "c "+c.typ)[0].Type)
+		schema := parse(t, "c "+c.typ)
+		chunk := vector.NewChunk(schema)
+		v := chunk.Columns[0]
 		empty := v.Size()
-		switch err := AppendValue(v, c.given); {
+		switch err := AppendRows(chunk, schema, data.Row{c.given}); {
 		case c.want == nil && (err == nil || v.Len() != 0 || v.Size() != empty):
 			t.Errorf("%s takes %v, or keeps a part of it", c.typ, c.given)
 		case c.want != nil && (err != nil || !reflect.DeepEqual(Value(v, 0), c.want)):

@@ -21,16 +21,7 @@ import (
 
 var errNullKey = sqlerr.New("NULL_MAP_KEY", "a map's key is NULL")
 
-// AppendValue adds a Go value, of a type that [data.Row] allows. After an error the vector is as it was.
-func AppendValue(v *vector.Vector, value any) error {
-	rows := v.Len()
-	err := appendValue(v, value)
-	if err != nil {
-		v.Truncate(rows)
-	}
-	return err
-}
-
+// appendValue adds a Go value, of a type that [data.Row] allows. After an error the vector may hold a part of it.
 func appendValue(v *vector.Vector, value any) error {
 	if value == nil {
 		v.AppendNull()
