@@ -73,3 +73,18 @@ func TestForkRefusals(t *testing.T) {
 		t.Error("a fork that was refused made its folder")
 	}
 }
+
+func TestForkRefusesWhileTheQueryRuns(t *testing.T) {
+	path := project(t, strings.Replace(forkedQuery, "Location: old", "Location: 'old 100%'", 1))
+	old, fork := filepath.Join(filepath.Dir(path), "old 100%"), filepath.Join(filepath.Dir(path), "new")
+	run := invoke(t, "run", path)
+	run.stderr.await(t, "batch=1")
+	invoke(t, "checkpoint", "fork", old, fork).expect(t, 2, "is in use", "Stop that query first")
+	invoke(t, "checkpoint", "fork", old, fork, "--new-id").expect(t, 2, "is in use")
+	if _, err := os.Stat(fork); err == nil {
+		t.Error("a fork that was refused made its folder")
+	}
+	run.stop()
+	run.expect(t, 0)
+	invoke(t, "checkpoint", "fork", old, fork).expect(t, 0)
+}

@@ -39,6 +39,7 @@ type position struct {
 
 // Fork makes a checkpoint at a location that is missing or empty. It has this one's offsets, watermark
 // and batch numbers, and no state. Unless newID is set it has the query's id, by which sinks know it.
+// It refuses while a query runs on this one, unless that is in an object store, where it cannot tell.
 func (c *Checkpoint) Fork(ctx context.Context, location string, newID bool) (_ *Fork, err error) {
 	fsys, dir, err := vfs.Resolve(location)
 	if err != nil {
@@ -47,6 +48,9 @@ func (c *Checkpoint) Fork(ctx context.Context, location string, newID bool) (_ *
 	to := &Checkpoint{fsys, dir}
 	if strings.HasPrefix(to.url()+"/", c.url()+"/") {
 		return nil, fmt.Errorf("%s lies within the old checkpoint. Name a folder outside it", to.url())
+	}
+	if err := checkpoint.CheckUnlocked(c.url()); err != nil {
+		return nil, err
 	}
 	at, err := c.position()
 	if err != nil {
