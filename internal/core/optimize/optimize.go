@@ -13,6 +13,7 @@ import (
 // isNotNull binds IS NOT NULL.
 func Plan(root *plan.Node, isNotNull func(*expr.Expr) *expr.Expr) *plan.Node {
 	fold(root)
+	restoreEventTimes(root)
 	root = reorderJoins(pushFilters(pinScalarSubqueries(root), nil))
 	root = pushFilters(inferFilters(root, isNotNull), nil)
 	dropImpliedChecks(root)

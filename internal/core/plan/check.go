@@ -58,6 +58,10 @@ func checkMode(root *Node, mode string) error {
 	return root.Walk(func(n *Node) error {
 		switch {
 		case !isGroupBy(n):
+		case mode == Append && EventTimeKey(n) < 0 && n.Watermarked():
+			return sqlerr.At(n.Pos, sqlerr.New(unsupportedInMode, "append mode writes a group only when the watermark has passed it, and no "+
+				"key of this aggregation (or DISTINCT) is a watermarked event time. A value that is computed from one, as by date_trunc or CAST, is none. "+
+				"Group by the watermark's column itself or by a window of it, such as `window(ts, '1 minute')`, or use update or complete mode."))
 		case mode == Append && EventTimeKey(n) < 0:
 			return sqlerr.At(n.Pos, errNoEventTimeKey(unsupportedInMode))
 		case mode == Update && n.Op.(*Aggregate).Session != NoSession:
@@ -117,6 +121,8 @@ func checkNode(n *Node, mode string) error {
 			return sqlerr.New("", "a DISTINCT aggregate is not supported on a stream. Use approx_count_distinct, or "+
 				"drop duplicates before the aggregation.")
 		}
+	case *Deduplicate:
+		return checkWithinWatermark(n, op)
 	case *Join:
 		return checkStreamJoin(n, op, mode)
 	case *Union:
@@ -135,6 +141,13 @@ func checkNode(n *Node, mode string) error {
 		if mode == Update {
 			return sqlerr.New("", "LIMIT is not supported in update mode. Use append or complete mode, or remove it.")
 		}
+	}
+	return nil
+}
+
+func checkWithinWatermark(n *Node, op *Deduplicate) error {
+	if op.WithinWatermark && n.Input().Output().EventTime() < 0 {
+		return sqlerr.New("", "dropDuplicatesWithinWatermark needs a watermark. Set one on its input, and keep that column as it is.")
 	}
 	return nil
 }
@@ -182,8 +195,8 @@ func checkRunnableNode(n *Node, mode string) error {
 			return checkOneEventTime(n.Own[:len(op.Keys)])
 		}
 	case *Deduplicate:
-		if op.WithinWatermark && n.Input().Output().EventTime() < 0 {
-			return sqlerr.New("", "dropDuplicatesWithinWatermark needs a watermark. Set one on its input, and keep that column.")
+		if err := checkWithinWatermark(n, op); err != nil {
+			return err
 		}
 		return checkOneEventTime(n.Input().Output())
 	case *Transform:

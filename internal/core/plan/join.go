@@ -101,7 +101,7 @@ func JoinEviction(n *Node) (evictions [2]Eviction) {
 	}
 	for side, own := range inputs {
 		other := inputs[1-side]
-		if own.EventTime() < 0 || other.EventTime() < 0 {
+		if own.EventTime() < 0 || other.EventTime() < 0 || other[other.EventTime()].Indirect {
 			continue
 		}
 		ownTime := own[own.EventTime()]

@@ -31,6 +31,9 @@ type Timing struct {
 	DelayMs   int64
 	// Window marks the result of window or session_window.
 	Window bool
+	// Indirect marks an event time that was cast, and then renamed or passed through a union. As in Spark,
+	// it decides which rows are late, but a key or a condition that reads it sees no event time.
+	Indirect bool
 }
 
 // Ref returns an expression that reads the column.
@@ -88,7 +91,7 @@ func (cs Columns) TimingOf(e *expr.Expr) Timing {
 		timing.Window = false
 		return timing
 	}
-	if at := cs.Index(e.Column); e.Op == expr.OpColumn && at >= 0 {
+	if at := cs.Index(e.Column); e.Op == expr.OpColumn && at >= 0 && !cs[at].Indirect {
 		return cs[at].Timing
 	}
 	return Timing{}

@@ -55,8 +55,6 @@ def streaming_rules(case: Json) -> Iterator[tuple[str, Json]]:
         yield "Spark moves a semi or anti join with a table below state", without(case, "numRowsTotal", "numRowsDroppedByWatermark")
     if "DISTINCT" in text and "GROUP BY" in text:
         yield "Spark merges DISTINCT with the aggregation below it", without(case, "stateOperators")
-    if re.search(r"CAST\(\w+ AS TIMESTAMP\)", text):
-        yield "Spark sees an event time through a cast to its own type", without(case, "stateOperators")
 
 
 def expression_rules(case: Case) -> Iterator[tuple[str, Case]]:
