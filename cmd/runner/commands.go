@@ -22,6 +22,9 @@ func execute(ctx context.Context, args []string, settings runner.Settings) int {
 	root.SetErr(settings.Stderr)
 
 	err := root.ExecuteContext(ctx)
+	if err != nil && strings.HasPrefix(err.Error(), "unknown command") && !strings.Contains(err.Error(), "Did you mean") {
+		err = fmt.Errorf("%w. A pipeline starts with `runner run PIPELINE`, and `runner help` lists the commands", err)
+	}
 	if err != nil {
 		runner.Report(settings, err)
 	}

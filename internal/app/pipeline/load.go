@@ -30,7 +30,7 @@ type Environment func(name string) (string, bool)
 func Load(path string, env Environment) (*File, error) {
 	content, err := readBounded(path)
 	if err != nil {
-		return nil, &Error{Path: path, Message: fmt.Sprintf("The pipeline file cannot be read: %v.", err)}
+		return nil, &Error{Path: path, Message: fmt.Sprintf("The pipeline file cannot be read: %v. Name a YAML or JSON file; `runner init` writes one.", err)}
 	}
 	return Parse(path, content, env)
 }
@@ -108,6 +108,9 @@ func (f *File) parseDocument(text string) (*yaml.Node, error) {
 
 var yamlProblem = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)$`)
 
+// bareVariable matches a line up to a variable that follows an opening bracket, with no quote between them.
+var bareVariable = regexp.MustCompile(`^(.*?[^$][{\[][^"'#]*?)\$\{`)
+
 func (f *File) syntaxError(err error) error {
 	line, problem := 1, err.Error()
 	if match := yamlProblem.FindStringSubmatch(problem); match != nil {
@@ -119,6 +122,12 @@ func (f *File) syntaxError(err error) error {
 	advice := "Check the indentation, brackets and quotes from this line on. Quote a value that holds `: `, ` #` or, inside { }, a comma or ${…}; write SQL after `|`."
 	if strings.Contains(problem, "tab character") || strings.Contains(problem, "cannot start any token") {
 		advice = "Indent with spaces, not tabs, and quote a value that starts with a backtick, @ or %."
+	}
+	// The parser may name the line before the bracket.
+	for at := line; strings.Contains(problem, "expected ','") && at <= min(line+1, len(f.lines)); at++ {
+		if before := bareVariable.FindStringSubmatch(string(f.lines[at-1])); before != nil {
+			return f.Errorf(Position{at, len([]rune(before[1])) + 1}, "Inside { } or [ ], YAML needs quotes around a value that has a variable, as in \"${NAME}\".")
+		}
 	}
 	indent := len(f.lines[line-1]) - len([]rune(strings.TrimLeft(string(f.lines[line-1]), " ")))
 	return f.Errorf(Position{line, indent + 1}, "This is not valid YAML: %s. %s", problem, advice)

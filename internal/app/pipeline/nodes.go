@@ -54,7 +54,7 @@ func (d *decoder) expect(node *yaml.Node, kind yaml.Kind, what string) *yaml.Nod
 	case isNull(node):
 		return nil
 	case node.Kind != kind:
-		d.fail(positionOf(node), "%s must be %s, but is %s.", capitalize(what), kindNames[kind], kindNames[node.Kind])
+		d.fail(positionOf(node), "%s must be %s, but is %s.%s", capitalize(what), kindNames[kind], kindNames[node.Kind], shapeAdvice(what, kind))
 		return nil
 	case strings.HasPrefix(node.Tag, "!") && !strings.HasPrefix(node.Tag, "!!") && node.Tag != "!":
 		d.fail(positionOf(node), "The YAML tag %s is not supported. Quote a value that starts with `!`.", node.Tag)
@@ -163,7 +163,7 @@ func (d *decoder) record(node *yaml.Node, what string, keys ...string) record {
 	}
 	for _, e := range d.entries(node, what) {
 		if !slices.Contains(keys, e.key.Value) {
-			d.fail(e.key.Position, "Unknown key `%s` in %s.%s", e.key.Value, what, sqlerr.Suggest(e.key.Value, keys))
+			d.fail(e.key.Position, "Unknown key `%s` in %s.%s", e.key.Value, what, keyAdvice(e.key.Value, keys))
 		}
 		r.fields[e.key.Value] = e.value
 	}

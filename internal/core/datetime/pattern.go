@@ -86,6 +86,9 @@ func compile(pattern string, parsing bool) ([]step, error) {
 	if closed && validBeforeSpark3(tokens) {
 		class = "INCONSISTENT_BEHAVIOR_CROSS_VERSION.DATETIME_PATTERN_RECOGNITION"
 	}
+	if strings.Contains(pattern, "%Y") || strings.Contains(pattern, "%H") {
+		cause = "it is written for strftime, and Spark's patterns are Java's"
+	}
 	return nil, sqlerr.New(class, "the datetime pattern %q is not valid: %s. "+
 		"Write it like \"yyyy-MM-dd'T'HH:mm:ss\", with other letters in single quotes.", pattern, cause)
 }

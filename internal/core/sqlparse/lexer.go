@@ -155,6 +155,9 @@ func (l *lexer) scan(s string) (kind tokenKind, text string, size int) {
 			return symbolToken, symbol, len(symbol)
 		}
 	}
+	if strings.HasPrefix(s, "${") {
+		l.fail(syntaxError, "variables are not expanded in SQL. Write `:name`, and give its value under `parameters`.")
+	}
 	r, _ := utf8.DecodeRuneInString(s)
 	l.fail(syntaxError, "the character %q has no meaning here. Put text in single quotes, and unusual names in backticks.", r)
 	return endToken, "", 0

@@ -166,6 +166,8 @@ func (p *parser) unexpected(want string) {
 	hint := p.misspelling()
 	if want != "" {
 		message += ": expected " + want
+	} else if t.kind == wordToken && t.in("WHERE", "GROUP", "HAVING") && hint == "" {
+		hint = " Clauses come once each, in the order FROM, WHERE, GROUP BY, HAVING, ORDER BY. A condition on groups goes in HAVING."
 	} else if hint == "" {
 		hint = " Look for a missing comma, operator or parenthesis before it."
 	}

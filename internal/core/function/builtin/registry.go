@@ -74,6 +74,13 @@ func (r *Registry) Resolve(name string, args int) (*function.Definition, error) 
 	return nil, definition.WrongCount(name, args)
 }
 
+// dataFrameOnly gives the SQL for those of pyspark.sql.functions that are no SQL functions.
+var dataFrameOnly = map[string]string{
+	"col": "the column's name alone", "lit": "the value alone", "expr": "the expression alone",
+	"countdistinct": "`count(DISTINCT x)`, or on a stream `approx_count_distinct(x)`", "create_map": "`map(key, value)`",
+	"count_distinct": "`count(DISTINCT x)`, or on a stream `approx_count_distinct(x)`",
+}
+
 func (r *Registry) unknown(name string) error {
 	const class = "UNRESOLVED_ROUTINE"
 	special := slices.Concat(planned, aggregate.Names())
@@ -82,6 +89,8 @@ func (r *Registry) unknown(name string) error {
 		return sqlerr.New(class, "`%s` works on many rows, so it cannot stand here. Compute it in a SELECT, and use that column.", name)
 	case slices.Contains(strings.Fields(sparkFunctions), name):
 		return sqlerr.New(class, "Spark's function `%s` is not supported. The function reference lists those that are; a Go program can register its own.", name)
+	case dataFrameOnly[name] != "":
+		return sqlerr.New(class, "`%s` belongs to Spark's DataFrame API, not to its SQL. Write %s.", name, dataFrameOnly[name])
 	}
 	advice := "The function reference lists them all."
 	if nearest := sqlerr.Nearest(name, append(r.Names(), special...)); nearest != "" {

@@ -66,7 +66,8 @@ func appendPart(out *vector.Vector, m *javaregex.Matcher, part string) {
 func appendGroup(out *vector.Vector, m *javaregex.Matcher, group int64) error {
 	if groups := m.Pattern().Groups(); group < 0 || group > int64(groups) {
 		return sqlerr.New("INVALID_PARAMETER_VALUE.REGEX_GROUP_INDEX",
-			"the regular expression has %d groups, so there is no group %d. Pass 0 for the whole match.", groups, group)
+			"the regular expression has %d groups, so there is no group %d. Pass 0 for the whole match. "+
+				`If the pattern has backslashes, write it raw, as in r'\[(\d+)\]': a plain literal drops them.`, groups, group)
 	}
 	appendPart(out, m, m.Group(int(group)))
 	return nil
