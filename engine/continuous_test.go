@@ -39,7 +39,7 @@ func (t *tap) Process(_ context.Context, row data.Row) error {
 	return nil
 }
 
-func (t *tap) Close(cause error) error {
+func (t *tap) Close(_ context.Context, cause error) error {
 	if cause != nil || t.close == nil {
 		return nil
 	}
@@ -250,7 +250,7 @@ type stopwatch struct {
 }
 
 func (*stopwatch) Open(context.Context, int64) (bool, error) { return true, nil }
-func (*stopwatch) Close(error) error                         { return nil }
+func (*stopwatch) Close(context.Context, error) error        { return nil }
 
 func (s *stopwatch) Process(_ context.Context, row data.Row) error {
 	if len(s.delays) < cap(s.delays) {

@@ -123,7 +123,7 @@ func TestRefusalsWriteNothing(t *testing.T) {
 	sink := func(df *engine.DataFrame) engine.DataStreamWriter {
 		return df.WriteStream().Format("json").Option("path", dir+"/out").Option("checkpointLocation", dir+"/ck")
 	}
-	must(t, sink(df).Validate())
+	must(t, sink(df).Validate(t.Context()))
 	for want, writer := range map[string]engine.DataStreamWriter{
 		"PARSE_SYNTAX_ERROR":       sink(df.Select("n +").Filter("absent")),
 		"cannot have a name":       sink(df.Filter("n > 1 AS big")),
@@ -199,7 +199,7 @@ func (w *scriptedWriter) Process(_ context.Context, row data.Row) error {
 	return nil
 }
 
-func (w *scriptedWriter) Close(cause error) error {
+func (w *scriptedWriter) Close(_ context.Context, cause error) error {
 	w.calls = append(w.calls, fmt.Sprint("close ", cause))
 	return nil
 }
@@ -228,4 +228,9 @@ func TestSettingsThatChangeAStart(t *testing.T) {
 			t.Errorf("the log lacks %s:\n%s", want, &log)
 		}
 	}
+}
+
+func TestAFormatThatWasNotRegisteredNamesItsPackage(t *testing.T) {
+	writer := newSession(t).ReadStream().From(memory.NewStream("n BIGINT")).WriteStream()
+	refused(t, writer.Format("Kafka"), "engine/connector/kafka", "engine.WithFormats")
 }

@@ -139,7 +139,7 @@ func (c *collector) Process(_ context.Context, row data.Row) error {
 	return nil
 }
 
-func (c *collector) Close(cause error) (err error) {
+func (c *collector) Close(_ context.Context, cause error) (err error) {
 	if cause == nil && c.before != nil {
 		err = c.before(c.ctx, c.batchID)
 	}

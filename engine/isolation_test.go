@@ -44,7 +44,7 @@ type trappedWriter struct{ trap }
 
 func (w trappedWriter) Open(context.Context, int64) (bool, error) { return true, w.pass("Open") }
 func (w trappedWriter) Process(context.Context, data.Row) error   { return w.pass("Process") }
-func (w trappedWriter) Close(error) error                         { return w.pass("Close") }
+func (w trappedWriter) Close(context.Context, error) error        { return w.pass("Close") }
 
 // trappedSink is a sink that all workers write to, its output and its batch.
 type trappedSink struct{ trap }

@@ -140,7 +140,7 @@ func (m *StreamingQueryManager) start(ctx context.Context, config execution.Conf
 // create returns a registered query, once the earlier run of it, if any, has stopped.
 func (m *StreamingQueryManager) create(ctx context.Context, config execution.Config) (*StreamingQuery, error) {
 	for {
-		id, err := execution.Inspect(config)
+		id, err := execution.Inspect(ctx, config)
 		if err != nil {
 			return nil, err
 		}

@@ -103,7 +103,8 @@ func (r DataStreamReader) Options(options map[string]string) DataStreamReader {
 	return r
 }
 
-// Load returns the stream that the format makes of the schema and options. Nothing is read yet.
+// Load returns the stream that the format makes of the schema and options. No row is read yet,
+// but a file format looks at its folder now: in an object store, within its option retryBudget.
 func (r DataStreamReader) Load() *DataFrame {
 	return r.spec.frame("source", func() (in input, err error) {
 		format, err := r.spec.session.format(r.spec.format, "streaming source", func(f connector.Format) bool { return f.Source != nil })

@@ -229,7 +229,7 @@ func TestUnusableCheckpointsAreRefusedUntouched(t *testing.T) {
 		}
 		before := filesUnder(t, checkpoint)
 		refusal := refusalOf(t, writer(c.frame), c.want)
-		if err := writer(c.frame).Validate(); err == nil || err.Error() != refusal.Error() {
+		if err := writer(c.frame).Validate(t.Context()); err == nil || err.Error() != refusal.Error() {
 			t.Errorf("Validate gave %v, and Start %v", err, refusal)
 		}
 		equal(t, "files", filesUnder(t, checkpoint), before)

@@ -179,6 +179,12 @@ func (s *Session) Close(ctx context.Context) error {
 	return errors.Join(append(errs, s.streams.listeners.Flush(ctx))...)
 }
 
+// formatPackages gives the package, under engine/connector, of each built-in format.
+var formatPackages = map[string]string{
+	"json": "file", "csv": "file", "text": "file", "parquet": "parquet", "kafka": "kafka", "postgres": "postgres", "jdbc": "postgres",
+	"rate": "rate", "rate-micro-batch": "rate", "socket": "socket", "console": "console", "noop": "noop", "memory": "memory",
+}
+
 // format returns the format of a name if it can serve in a role.
 func (s *Session) format(name, role string, serves func(connector.Format) bool) (connector.Format, error) {
 	format, registered := s.formats[strings.ToLower(name)]
@@ -192,7 +198,9 @@ func (s *Session) format(name, role string, serves func(connector.Format) bool) 
 		}
 	}
 	advice := sqlerr.Suggest(name, able)
-	if len(able) == 0 {
+	if pkg, builtIn := formatPackages[strings.ToLower(name)]; builtIn && !registered {
+		advice = " Import the package engine/connector/" + pkg + ", and register its format with engine.WithFormats."
+	} else if len(able) == 0 {
 		advice = " Register one with engine.WithFormats."
 	}
 	switch {

@@ -44,7 +44,8 @@ func (r DataFrameReader) Options(options map[string]string) DataFrameReader {
 	return r
 }
 
-// Load returns the table that the format makes of the schema and options. Nothing is read yet.
+// Load returns the table that the format makes of the schema and options. No row is read yet, but without
+// a schema a Parquet or PostgreSQL table asks for its columns now, within its option retryBudget.
 func (r DataFrameReader) Load() *DataFrame {
 	return r.frame(func(spec readSpec) (connector.Table, error) {
 		format, err := spec.session.format(spec.format, "static table", func(f connector.Format) bool { return f.Table != nil })

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"fmt"
 	"path"
 	"strconv"
@@ -30,7 +31,7 @@ const (
 
 // uncappedSource is a source that can measure, without being opened, a next batch that nothing caps.
 type uncappedSource interface {
-	UncappedBacklog(checkpointURL string) (files int, bytes int64, err error)
+	UncappedBacklog(ctx context.Context, checkpointURL string) (files int, bytes int64, err error)
 }
 
 // warnedQuery tells apart the queries that the writers from one WriteStream describe.
@@ -40,24 +41,28 @@ type warnedQuery struct {
 }
 
 // Warnings returns what is probably a mistake in the query. It lists the folders of file
-// sources, and writes nothing. The error is an [*AnalysisError].
+// sources, until ctx ends, and writes nothing. The error is an [*AnalysisError].
 //
 // A writer's first Start logs the warnings, unless this method has returned them.
-func (w DataStreamWriter) Warnings() (warnings []Warning, err error) {
+func (w DataStreamWriter) Warnings(ctx context.Context) (warnings []Warning, err error) {
 	defer w.frame.session.refuse(&err)
 	config, err := w.prepare()
 	if err != nil {
 		return nil, err
 	}
+	warnings = w.findWarnings(ctx, config)
+	if err := ctx.Err(); err != nil { // a listing may have been cut short
+		return nil, err
+	}
 	w.warned.Store(warnedQuery{w.name, w.outputMode()}, true)
-	return w.findWarnings(config), nil
+	return warnings, nil
 }
 
-func (w DataStreamWriter) logWarnings(config execution.Config) {
+func (w DataStreamWriter) logWarnings(ctx context.Context, config execution.Config) {
 	if _, told := w.warned.LoadOrStore(warnedQuery{w.name, w.outputMode()}, true); told {
 		return
 	}
-	for _, warning := range w.findWarnings(config) {
+	for _, warning := range w.findWarnings(ctx, config) {
 		logger := config.Logger.With("query", w.name, "kind", warning.Kind, "source", warning.Source)
 		if warning.Operator != "" {
 			logger = logger.With("operator", warning.Operator)
@@ -66,7 +71,7 @@ func (w DataStreamWriter) logWarnings(config execution.Config) {
 	}
 }
 
-func (w DataStreamWriter) findWarnings(config execution.Config) (warnings []Warning) {
+func (w DataStreamWriter) findWarnings(ctx context.Context, config execution.Config) (warnings []Warning) {
 	redact := w.frame.session.redact
 	for _, found := range config.Flow.Warnings() {
 		warnings = append(warnings, Warning{
@@ -79,7 +84,7 @@ func (w DataStreamWriter) findWarnings(config execution.Config) (warnings []Warn
 			continue
 		}
 		// A folder that cannot be read is for the run to report.
-		files, bytes, err := measured.UncappedBacklog(config.Checkpoint.FS.URL(path.Join(config.Checkpoint.Dir, "sources", strconv.Itoa(i))))
+		files, bytes, err := measured.UncappedBacklog(ctx, config.Checkpoint.FS.URL(path.Join(config.Checkpoint.Dir, "sources", strconv.Itoa(i))))
 		// A batch takes whole files, so no cap would divide a single one.
 		if err == nil && files > 1 && (files >= largeBacklogFiles || bytes >= largeBacklogBytes) {
 			warnings = append(warnings, Warning{Kind: "uncapped_backlog", Source: source.Input.Name, Message: fmt.Sprintf(

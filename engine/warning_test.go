@@ -18,7 +18,7 @@ func TestStartLogsWarningsThatWereNotAskedFor(t *testing.T) {
 		writer := session.ReadStream().From(memory.NewStream("id BIGINT")).DropDuplicates("id").
 			WriteStream().Format("noop").Option("checkpointLocation", t.TempDir())
 		if asked {
-			if warnings, err := writer.Warnings(); err != nil || len(warnings) != 1 || warnings[0].Operator != "dedupe id" {
+			if warnings, err := writer.Warnings(t.Context()); err != nil || len(warnings) != 1 || warnings[0].Operator != "dedupe id" {
 				t.Errorf("got %+v, %v", warnings, err)
 			}
 		}

@@ -31,8 +31,9 @@ type ForeachWriter interface {
 	Open(ctx context.Context, batchID int64) (bool, error)
 	// Process takes a row, which it may keep.
 	Process(ctx context.Context, row data.Row) error
-	// Close ends each batch whose Open returned no error. The cause is nil unless the batch failed or was interrupted.
-	Close(cause error) error
+	// Close ends each batch whose Open returned no error. The cause is nil unless the batch failed or
+	// was interrupted, and ctx may then have ended. The batch commits only if Close returns nil, so flush here.
+	Close(ctx context.Context, cause error) error
 }
 
 // DataStreamWriter says where and when a streaming DataFrame is written. It is immutable:
@@ -135,12 +136,12 @@ func (w DataStreamWriter) ForeachBatch(handle func(ctx context.Context, batchID 
 
 // Validate makes Start's checks of the query, its sink and its checkpoint, and returns an
 // [*AnalysisError] if one fails. It opens no connector, takes no lock and writes nothing.
-// It waits for an object store within that store's time-out and retry budget.
-func (w DataStreamWriter) Validate() (err error) {
+// It waits for an object store within that store's retry budget, or until ctx ends.
+func (w DataStreamWriter) Validate(ctx context.Context) (err error) {
 	defer w.frame.session.refuse(&err)
 	config, err := w.prepare()
 	if err == nil {
-		_, err = execution.Inspect(config)
+		_, err = execution.Inspect(ctx, config)
 	}
 	return err
 }
@@ -157,7 +158,8 @@ func (w DataStreamWriter) Explain() (plan string, err error) {
 }
 
 // Start checks the query, recovers it from its checkpoint and sets it running. Listeners have
-// heard of the start when it returns. The end of ctx stops the query, as Stop does.
+// heard of the start when it returns. The end of ctx stops the query, as Stop does, so it must
+// last as long as the query should: a request's context, or one with a deadline, ends it with no error.
 //
 // If the checkpoint belongs to an active query of this session, that run is stopped first,
 // unless spark.sql.streaming.stopActiveRunOnRestart is false.
@@ -171,6 +173,6 @@ func (w DataStreamWriter) Start(ctx context.Context) (query *StreamingQuery, err
 	if err != nil {
 		return nil, err
 	}
-	w.logWarnings(config)
+	w.logWarnings(ctx, config)
 	return session.streams.start(ctx, config)
 }

@@ -47,12 +47,28 @@ func addLifetimeFlags(command *cobra.Command, settings *runner.Settings) {
 	flags := command.Flags()
 	flags.BoolVar(&settings.WaitForLock, "wait-for-lock", false, "stand by while another process holds a checkpoint, and take over when it stops")
 	flags.BoolVar(&settings.Detach, "detach", false, "at a signal, exit and leave the queries running on Spark")
-	flags.Func("shutdown-timeout", "at a stop, interrupt a batch that has not ended after this `time`, such as 25s (default none)", func(text string) (err error) {
-		if settings.ShutdownTimeout, err = time.ParseDuration(text); err != nil || settings.ShutdownTimeout < 0 {
-			return errors.New("write a time such as 25s or 2m, or 0 for no bound")
-		}
-		return nil
-	})
+	flags.Var((*bound)(&settings.ShutdownTimeout), "shutdown-timeout", "at a stop, interrupt a batch that has not ended after this `time`, such as 25s (default none)")
+}
+
+// bound is a flag's duration that is not negative.
+type bound time.Duration
+
+func (*bound) Type() string { return "duration" }
+
+func (b *bound) String() string {
+	if *b == 0 {
+		return ""
+	}
+	return time.Duration(*b).String()
+}
+
+func (b *bound) Set(text string) error {
+	d, err := time.ParseDuration(text)
+	if err != nil || d < 0 {
+		return errors.New("write a time such as 25s or 2m, or 0 for no bound")
+	}
+	*b = bound(d)
+	return nil
 }
 
 // addRunFlags adds the flags of any command that calls runner.Run.

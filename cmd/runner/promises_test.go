@@ -29,7 +29,7 @@ func TestPromisedFlags(t *testing.T) {
 			}
 		})
 	})
-	promises.Check(t, "../../test/promises/flags.txt", lines)
+	promises.Check(t, "../../test/promises/v1/flags.txt", lines)
 }
 
 // A new route is added to the list by hand.
@@ -41,7 +41,7 @@ func TestPromisedRoutes(t *testing.T) {
 	run.stderr.await(t, "batch=1")
 	base := regexp.MustCompile(`http://127\.0\.0\.1:\d+`).FindString(run.stderr.String())
 	client := &http.Client{Timeout: time.Minute, Transport: &http.Transport{DisableKeepAlives: true}}
-	for _, route := range promises.Read(t, "../../test/promises/routes.txt") {
+	for _, route := range promises.Read(t, "../../test/promises/v1/routes.txt") {
 		response, err := client.Get(base + strings.ReplaceAll(route, "/ID", "/0"))
 		if err != nil {
 			t.Fatal(err)

@@ -14,6 +14,9 @@ import (
 	"github.com/sparkline/sparkline/reporter"
 )
 
+// nopObserver is embedded under a name that is not exported.
+type nopObserver = reporter.NopObserver
+
 // Log is an observer that writes the progress log. It may serve many queries.
 //
 // Each line is one unbuffered write, made before the trigger is over, so the
@@ -21,7 +24,7 @@ import (
 // A failed write does not stop the query: the first of each run of failures is
 // logged, and Close returns an error that counts the lost lines.
 type Log struct {
-	reporter.NopObserver
+	nopObserver
 	logger *slog.Logger
 
 	mu     sync.Mutex

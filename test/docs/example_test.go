@@ -42,7 +42,7 @@ func Example_stateOnDisk() {
 	defer session.Close(context.Background())
 
 	counts := session.ReadStream().From(memory.NewStream("id BIGINT")).GroupBy("id").Agg("count(*)")
-	fmt.Println(counts.WriteStream().OutputMode(engine.Complete).To(memory.NewSink()).Validate())
+	fmt.Println(counts.WriteStream().OutputMode(engine.Complete).To(memory.NewSink()).Validate(context.Background()))
 	// Output: <nil>
 }
 
@@ -54,7 +54,7 @@ func Example_deadLetters() {
 	writer := events.WithWatermark("ts", "10 minutes", engine.IdleTimeout(5*time.Minute), engine.MaxFutureSkew(time.Hour)).
 		WriteStream().Format("json").Option("path", "out").Option("checkpointLocation", "checkpoint").
 		DeadLetter(engine.DeadLetterSink{Format: "json", Options: map[string]string{"path": "dead"}, FailedRows: true})
-	fmt.Println(writer.Validate())
+	fmt.Println(writer.Validate(ctx))
 	// Output: <nil>
 }
 

@@ -124,7 +124,7 @@ func (b *batchFiles) Process(_ context.Context, row data.Row) error {
 	return nil
 }
 
-func (b *batchFiles) Close(cause error) error {
+func (b *batchFiles) Close(_ context.Context, cause error) error {
 	if slices.Sort(b.rows); cause != nil {
 		return nil
 	}

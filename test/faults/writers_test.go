@@ -30,7 +30,7 @@ func TestBesideARunningQueryValidatePassesAndStartNamesTheHolder(t *testing.T) {
 	}
 	second := writer()
 	for range 500 {
-		if err := second.Validate(); err != nil {
+		if err := second.Validate(t.Context()); err != nil {
 			t.Fatal(err)
 		}
 		_, err := second.Start(t.Context())

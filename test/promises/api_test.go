@@ -49,19 +49,24 @@ func (s *surface) add(words ...string) {
 	s.lines = append(s.lines, strings.TrimPrefix(s.pkg.Path(), module)+": "+strings.Join(words, " "))
 }
 
-// text leaves out the names of parameters, which may change.
-func (s *surface) text(t types.Type) string {
-	if signature, ok := t.(*types.Signature); ok {
-		unnamed := func(tuple *types.Tuple) *types.Tuple {
-			var variables []*types.Var
-			for v := range tuple.Variables() {
-				variables = append(variables, types.NewParam(token.NoPos, nil, "", v.Type()))
-			}
-			return types.NewTuple(variables...)
-		}
-		t = types.NewSignatureType(nil, nil, nil, unnamed(signature.Params()), unnamed(signature.Results()), signature.Variadic())
+// unnamed leaves out the names of parameters, which may change.
+func unnamed(t types.Type) types.Type {
+	signature, ok := t.(*types.Signature)
+	if !ok {
+		return t
 	}
-	return types.TypeString(t, func(other *types.Package) string {
+	strip := func(tuple *types.Tuple) *types.Tuple {
+		var variables []*types.Var
+		for v := range tuple.Variables() {
+			variables = append(variables, types.NewParam(token.NoPos, nil, "", unnamed(v.Type())))
+		}
+		return types.NewTuple(variables...)
+	}
+	return types.NewSignatureType(nil, nil, nil, strip(signature.Params()), strip(signature.Results()), signature.Variadic())
+}
+
+func (s *surface) text(t types.Type) string {
+	return types.TypeString(unnamed(t), func(other *types.Package) string {
 		switch {
 		case other == s.pkg:
 			return ""
@@ -125,5 +130,5 @@ func TestPromisedAPI(t *testing.T) {
 			t.Errorf("no program can name a type in %s", line)
 		}
 	}
-	Check(t, "api.txt", lines)
+	Check(t, "v1/api.txt", lines)
 }

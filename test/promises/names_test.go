@@ -16,7 +16,7 @@ func TestPromisedMetrics(t *testing.T) {
 			lines = append(lines, metric.Name+" has "+label)
 		}
 	}
-	Check(t, "metrics.txt", lines)
+	Check(t, "v1/metrics.txt", lines)
 }
 
 func TestPromisedSpans(t *testing.T) {
@@ -27,7 +27,7 @@ func TestPromisedSpans(t *testing.T) {
 	for _, attribute := range catalog.Attributes() {
 		lines = append(lines, "attribute "+attribute.Key)
 	}
-	Check(t, "spans.txt", lines)
+	Check(t, "v1/spans.txt", lines)
 }
 
 // The starter's tests keep the schema's keys equal to the decoder's.
@@ -47,5 +47,5 @@ func TestPromisedPipelineKeys(t *testing.T) {
 			lines = append(lines, name+"."+key)
 		}
 	}
-	Check(t, "pipeline.txt", lines)
+	Check(t, "v1/pipeline.txt", lines)
 }

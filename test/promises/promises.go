@@ -9,7 +9,7 @@ import (
 	"testing"
 )
 
-var record = flag.Bool("record", false, "add what is new to the lists in test/promises")
+var record = flag.Bool("record", false, "add what is new to the lists in test/promises/v1")
 
 // Check fails if a line of the list at path is not among current, or one of current is not recorded. With -record it adds the latter.
 func Check(t *testing.T, path string, current []string) {

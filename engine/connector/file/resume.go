@@ -23,8 +23,8 @@ func (s *source) CheckResume(fsys vfs.FS, dir, offset string) error {
 }
 
 // CheckResume implements chunkio.ResumableSink.
-func (s *sink) CheckResume(nextBatch int64) (description string, last int64, err error) {
-	log, err := checkpoint.OpenCompacting[sinkEntry](s.root.fs, path.Join(s.root.path, sinkLogFolder))
+func (s *sink) CheckResume(ctx context.Context, nextBatch int64) (description string, last int64, err error) {
+	log, err := checkpoint.OpenCompacting[sinkEntry](vfs.Bind(ctx, s.root.fs), path.Join(s.root.path, sinkLogFolder))
 	if err == nil {
 		err = log.Check(false)
 	}

@@ -1,6 +1,7 @@
 package file
 
 import (
+	"context"
 	"log/slog"
 	"math"
 
@@ -10,7 +11,7 @@ import (
 
 // UncappedBacklog measures the files that the next batch would take if no option caps it, and
 // otherwise returns zeros. It reads the source's folder in the checkpoint, and writes nothing.
-func (s *source) UncappedBacklog(checkpointURL string) (files int, bytes int64, err error) {
+func (s *source) UncappedBacklog(ctx context.Context, checkpointURL string) (files int, bytes int64, err error) {
 	if s.maxFiles != math.MaxInt64 || s.maxBytes != math.MaxInt64 {
 		return 0, 0, nil
 	}
@@ -18,7 +19,9 @@ func (s *source) UncappedBacklog(checkpointURL string) (files int, bytes int64, 
 	if err != nil {
 		return 0, 0, err
 	}
-	logged, _, err := checkpoint.Follow[sourceEntry](fsys, dir, -1)
+	s = new(*s)
+	s.input = s.boundTo(ctx)
+	logged, _, err := checkpoint.Follow[sourceEntry](vfs.Bind(ctx, fsys), dir, -1)
 	if err != nil {
 		return 0, 0, err
 	}

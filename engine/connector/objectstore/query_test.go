@@ -1,6 +1,8 @@
 package objectstore
 
 import (
+	"context"
+	"errors"
 	"log/slog"
 	"path/filepath"
 	"strings"
@@ -40,5 +42,24 @@ func TestDeadLettersCannotShareTheSinksFolder(t *testing.T) {
 		letters := engine.DeadLetterSink{Format: "text", Options: map[string]string{"path": root + "/out"}}
 		_, err := m.copyText(m.root + "/out").DeadLetter(letters).Start(t.Context())
 		ct.Refused(t, err, "dead-letter sink", "its own folder")
+	}
+}
+
+func TestTheChecksOfAQueryEndWithTheirContext(t *testing.T) {
+	m := newMock(t, "s3")
+	m.set("in/a", "a")
+	writer := m.copyText(t.TempDir())
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	before := m.count()
+	_, warnErr := writer.Warnings(ctx)
+	_, startErr := writer.Start(ctx)
+	for _, err := range []error{writer.Validate(ctx), warnErr, startErr} {
+		if !errors.Is(err, context.Canceled) {
+			t.Errorf("got %v, want the context's error", err)
+		}
+	}
+	if made := m.count() - before; made != 0 {
+		t.Errorf("%d requests were made", made)
 	}
 }

@@ -2,6 +2,7 @@ package execution
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"io/fs"
 
@@ -9,6 +10,7 @@ import (
 
 	"github.com/sparkline/sparkline/internal/core/checkpoint"
 	"github.com/sparkline/sparkline/internal/core/chunkio"
+	"github.com/sparkline/sparkline/internal/core/vfs"
 )
 
 // inspections bounds how often Inspect reads a checkpoint that keeps changing.
@@ -16,11 +18,12 @@ const inspections = 50
 
 // Inspect refuses a checkpoint from which the query cannot go on. It takes no lock and changes nothing.
 // It returns the query's id, or uuid.Nil if the checkpoint is new.
-func Inspect(config Config) (id uuid.UUID, err error) {
+func Inspect(ctx context.Context, config Config) (id uuid.UUID, err error) {
+	config.Checkpoint.FS = vfs.Bind(ctx, config.Checkpoint.FS)
 	// Beside a running query no two listings are of one moment, which looks like damage, but never the same twice.
 	var before string
 	for range inspections {
-		if id, err = inspectOnce(config); !looksDamaged(err) || err.Error() == before {
+		if id, err = inspectOnce(ctx, config); !looksDamaged(err) || err.Error() == before {
 			break
 		}
 		before = err.Error()
@@ -33,7 +36,7 @@ func looksDamaged(err error) bool {
 	return ofFile || errors.Is(err, errDamaged) || errors.Is(err, fs.ErrNotExist)
 }
 
-func inspectOnce(config Config) (uuid.UUID, error) {
+func inspectOnce(ctx context.Context, config Config) (uuid.UUID, error) {
 	c := config.Checkpoint
 	if err := checkIsFolder(c); err != nil {
 		return uuid.Nil, err
@@ -56,7 +59,7 @@ func inspectOnce(config Config) (uuid.UUID, error) {
 		}
 	}
 	if sink, ok := config.Sink.Connector.(chunkio.ResumableSink); ok {
-		return j.queryID, inspectSink(c, j, sink)
+		return j.queryID, inspectSink(ctx, c, j, sink)
 	}
 	return j.queryID, nil
 }

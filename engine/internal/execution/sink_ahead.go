@@ -42,8 +42,8 @@ func (e *Execution) checkSinksBehind(ctx context.Context) error {
 }
 
 // inspectSink checks the log of a sink that is not open.
-func inspectSink(c Checkpoint, j *journal, sink chunkio.ResumableSink) error {
-	description, last, err := sink.CheckResume(j.nextBatch)
+func inspectSink(ctx context.Context, c Checkpoint, j *journal, sink chunkio.ResumableSink) error {
+	description, last, err := sink.CheckResume(ctx, j.nextBatch)
 	if err != nil || last <= j.offsets.LatestID() {
 		return err
 	}

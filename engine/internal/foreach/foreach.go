@@ -45,19 +45,20 @@ func (sink) Close() error { return nil }
 type Writer interface {
 	Open(ctx context.Context, batchID int64) (bool, error)
 	Process(ctx context.Context, row data.Row) error
-	Close(cause error) error
+	Close(ctx context.Context, cause error) error
 }
 
 // Rows returns the sink that hands each row to a writer.
 func Rows(writer Writer) connector.Sink {
 	return sink{description: "ForeachSink", continuous: true, begin: func(ctx context.Context, batchID int64, _ data.Schema) (chunkio.Batch, error) {
 		wanted, err := writer.Open(ctx, batchID)
-		return &rowReceiver{writer: writer, wanted: wanted}, err
+		return &rowReceiver{writer: writer, opened: ctx, wanted: wanted}, err
 	}}
 }
 
 type rowReceiver struct {
 	writer         Writer
+	opened         context.Context // Open's, for Abort
 	wanted, closed bool
 }
 
@@ -73,14 +74,14 @@ func (r *rowReceiver) WriteChunk(ctx context.Context, _ int, rows *vector.Chunk)
 	return nil
 }
 
-func (r *rowReceiver) Commit(context.Context) error {
+func (r *rowReceiver) Commit(ctx context.Context) error {
 	r.closed = true
-	return r.writer.Close(nil)
+	return r.writer.Close(ctx, nil)
 }
 
 func (r *rowReceiver) Abort(cause error) {
 	if !r.closed {
-		_ = r.writer.Close(cause) // the query fails with the cause
+		_ = r.writer.Close(r.opened, cause) // the query fails with the cause
 	}
 }
 

@@ -56,7 +56,7 @@ func Run(ctx context.Context, query Query, watcher *Watcher) (_ *Result, err err
 		writer = writer.DeadLetter(engine.DeadLetterSink{Format: noop.Format().Name, FailedRows: true})
 	}
 	// Taking the warnings keeps Start from logging them: they are about long runs, and validate gives them.
-	if _, err := writer.Warnings(); err != nil {
+	if _, err := writer.Warnings(ctx); err != nil {
 		return nil, err
 	}
 

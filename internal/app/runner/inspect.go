@@ -29,7 +29,7 @@ func inspect(ctx context.Context, settings Settings, path string) (*pipeline.Fil
 		return file, found, err
 	}
 	b := &builder{file: file}
-	jobs, err := prepare(settings, b.workload(), newLogger(settings.Stderr, settings, file.Redact))
+	jobs, err := prepare(ctx, settings, b.workload(), newLogger(settings.Stderr, settings, file.Redact))
 	if err != nil {
 		return nil, nil, err
 	}

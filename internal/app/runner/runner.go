@@ -76,7 +76,7 @@ type Workload struct {
 	// Prepare builds the jobs, and starts none.
 	Prepare func(*engine.Session) ([]Job, error)
 	// Warn logs the warnings of the jobs, once all are valid. If it is nil, each job logs its own when it starts.
-	Warn func([]Job, *slog.Logger)
+	Warn func(context.Context, []Job, *slog.Logger)
 }
 
 // failure is an error that came after a query had started.
@@ -108,8 +108,10 @@ func Run(ctx context.Context, settings Settings, workload Workload) (err error) 
 
 	bar := &progressBar{screen: monitor.screen}
 	settings.Stdout = monitor.Stdout
-	jobs, err := prepare(settings, workload, monitor.Logger, engine.WithObservers(append(monitor.Observers(), bar)...))
-	if err != nil {
+	jobs, err := prepare(ctx, settings, workload, monitor.Logger, engine.WithObservers(append(monitor.Observers(), bar)...))
+	if ctx.Err() != nil && errors.Is(err, ctx.Err()) {
+		return nil
+	} else if err != nil {
 		return err
 	}
 	tasks := make([]task, len(jobs))
@@ -133,7 +135,7 @@ func supervise(ctx context.Context, monitor *Monitor, bar *progressBar, tasks []
 }
 
 // prepare builds the jobs and validates them all.
-func prepare(settings Settings, workload Workload, logger *slog.Logger, options ...engine.Option) ([]Job, error) {
+func prepare(ctx context.Context, settings Settings, workload Workload, logger *slog.Logger, options ...engine.Option) ([]Job, error) {
 	session := engine.NewSession(append(options,
 		// Two of the jobs that share a checkpoint are a mistake, not a restart.
 		engine.WithConf(map[string]string{sparkconf.StopActiveRunKey: "false"}),
@@ -148,10 +150,10 @@ func prepare(settings Settings, workload Workload, logger *slog.Logger, options 
 		if settings.AvailableNow {
 			jobs[i].Writer, jobs[i].Bounded = jobs[i].Writer.Trigger(engine.AvailableNow()), true
 		}
-		errs = append(errs, jobs[i].locate(jobs[i].Writer.Validate()))
+		errs = append(errs, jobs[i].locate(jobs[i].Writer.Validate(ctx)))
 	}
 	if err = errors.Join(errs...); err == nil && workload.Warn != nil {
-		workload.Warn(jobs, logger)
+		workload.Warn(ctx, jobs, logger)
 	}
 	return jobs, err
 }

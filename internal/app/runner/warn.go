@@ -2,6 +2,7 @@ package runner
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"log/slog"
 	"slices"
@@ -13,10 +14,10 @@ import (
 )
 
 // warn logs the warnings of valid jobs, each with its place in the file.
-func (b *builder) warn(jobs []Job, logger *slog.Logger) {
+func (b *builder) warn(ctx context.Context, jobs []Job, logger *slog.Logger) {
 	warnings := make([][]engine.Warning, len(jobs))
 	for i, job := range jobs {
-		warnings[i], _ = job.Writer.Warnings() // it fails only where Validate does
+		warnings[i], _ = job.Writer.Warnings(ctx) // it fails only where Validate does, or at a stop
 	}
 	for i, query := range b.file.Queries {
 		for _, warning := range warnings[i] {

@@ -17,7 +17,7 @@ type ResumableSource interface {
 type ResumableSink interface {
 	// CheckResume refuses a log that is damaged, or that lacks batches before nextBatch. It writes nothing.
 	// It returns the sink's description, and the last batch in its log or -1.
-	CheckResume(nextBatch int64) (description string, last int64, err error)
+	CheckResume(ctx context.Context, nextBatch int64) (description string, last int64, err error)
 }
 
 // BatchKeeper is an output that skips a batch whose id it has.
