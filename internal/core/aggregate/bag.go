@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/sparkline/sparkline/internal/core/expr"
-	"github.com/sparkline/sparkline/internal/core/function"
 	"github.com/sparkline/sparkline/internal/core/vector"
 )
 
@@ -76,7 +75,7 @@ func (b *bag) Encode(dst []byte) []byte {
 
 // sorted returns the rows in the order of their first column, in a buffer that the next call reuses.
 func (b *bag) sorted(descending bool) []int32 {
-	b.order = function.AllRows(b.order, len(b.counts))
+	b.order = vector.AllRows(b.order, len(b.counts))
 	slices.SortFunc(b.order, func(i, j int32) int { return vector.Compare(b.columns[0], int(i), b.columns[0], int(j)) })
 	if descending {
 		slices.Reverse(b.order)

@@ -7,7 +7,6 @@ import (
 
 	"github.com/sparkline/sparkline/engine/data"
 	"github.com/sparkline/sparkline/internal/core/expr"
-	"github.com/sparkline/sparkline/internal/core/function"
 	"github.com/sparkline/sparkline/internal/core/sqlerr"
 	"github.com/sparkline/sparkline/internal/core/vector"
 )
@@ -151,7 +150,7 @@ func (l *listAgg) Result(out *vector.Vector) error {
 	for rest := l.encoded; len(rest) > 0; {
 		rest = vector.DecodeRow(l.columns, rest)
 	}
-	l.order = function.AllRows(l.order, l.columns[0].Len())
+	l.order = vector.AllRows(l.order, l.columns[0].Len())
 	slices.SortStableFunc(l.order, func(i, j int32) int {
 		for k, key := range l.keys {
 			if order := key.compare(l.columns[k+1], int(i), int(j)); order != 0 {

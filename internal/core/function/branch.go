@@ -76,12 +76,3 @@ func (b *Branch) Some(in *vector.Chunk, rows []int32) (*vector.Vector, error) {
 	b.out.Gather(values, b.spread)
 	return b.out, nil
 }
-
-// AllRows returns 0 to n-1 in the memory of rows.
-func AllRows(rows []int32, n int) []int32 {
-	rows = slices.Grow(rows[:0], n)[:n]
-	for i := range rows {
-		rows[i] = int32(i)
-	}
-	return rows
-}

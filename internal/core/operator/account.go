@@ -84,7 +84,7 @@ func (s *screen[T]) run(in *vector.Chunk) (*vector.Chunk, T, error) {
 		s.rest = vector.NewChunk(s.columns.Schema())
 	}
 	// An expression with random values may fail on other rows the next time.
-	for s.kept = allRows(s.kept, in.Rows); err != nil; result, err = s.evaluate(s.take(in, s.kept)) {
+	for s.kept = vector.AllRows(s.kept, in.Rows); err != nil; result, err = s.evaluate(s.take(in, s.kept)) {
 		before, rows := len(s.kept), s.kept
 		s.kept = s.kept[:0]
 		if failure := s.sift(in, rows); failure != nil {

@@ -52,7 +52,7 @@ func (g *grouper) Pusher(link Link) Pusher {
 		if anyLate {
 			link.noteLate(input, in, late, g.times.Late)
 		}
-		l.rows = allRows(l.rows, in.Rows)
+		l.rows = vector.AllRows(l.rows, in.Rows)
 		l.keys.PartitionByPrefix(l.rows, g.ungrouped)
 		return link.eachGroup(&l.keys, last, func(group int, rows []int32) error {
 			if anyLate {

@@ -56,7 +56,7 @@ func (d *deduplication) Stats() Stats {
 
 func (d *deduplication) Pusher(link Link) Pusher {
 	input := d.node.Output()
-	evaluateKeys, emit := screened(link, input, link.compiler(input).CompileAll(d.op.Keys)), selecting(input, link.Emit)
+	evaluateKeys, emit := screened(link, input, link.compiler(input).CompileAll(d.op.Keys)), selecting(input, link)
 	var l lookups
 	var first []bool
 	return gathering(input, func(in *vector.Chunk, last bool) error {

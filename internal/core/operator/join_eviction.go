@@ -94,6 +94,6 @@ func (e *joinEvictor) flush(side int) error {
 		return nil
 	}
 	defer out.Reset()
-	e.all, e.none = allRows(e.all, out.Rows), noRows(e.none, out.Rows)
+	e.all, e.none = vector.AllRows(e.all, out.Rows), noRows(e.none, out.Rows)
 	return e.link.Emit(e.pairs.pair(side, out, e.all, e.unmatched[1-side], e.none))
 }

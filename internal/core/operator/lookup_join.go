@@ -61,14 +61,14 @@ func (j *LookupJoin) Load(rows *vector.Chunk, w *Worker) error {
 // prober is one worker's part of a lookup join.
 type prober struct {
 	*LookupJoin
-	side     *joinSide
-	pairs    *pairing
-	encode   func(*vector.Chunk) (*vector.Chunk, []int32, error)
-	residual func(*vector.Chunk) ([]int32, error)
-	ledger   *reporter.Ledger
-	trail    vector.Trail
-	emit     Emit
-	emitOwn  func(*vector.Chunk, []int32) error
+	side                *joinSide
+	candidates, results *pairing
+	encode              func(*vector.Chunk) (*vector.Chunk, []int32, error)
+	residual            func(*vector.Chunk) ([]int32, error)
+	ledger              *reporter.Ledger
+	trail               vector.Trail
+	emit                Emit
+	emitOwn             func(*vector.Chunk, []int32) error
 
 	own, static       []int32 // candidate pairs
 	outOwn, outStatic []int32
@@ -81,9 +81,9 @@ type prober struct {
 func (j *LookupJoin) Pusher(link Link) Pusher {
 	pushed := 1 - j.Static
 	p := &prober{
-		LookupJoin: j, side: newJoinSide(j.node, j.parts, pushed, link), pairs: newPairing(j.node),
+		LookupJoin: j, side: newJoinSide(j.node, j.parts, pushed, link), candidates: newPairing(j.node), results: newPairing(j.node).without(link.Unread),
 		ledger: link.Ledger, residual: residual(j.node, j.parts, link, &link.Ledger.Added),
-		emit: link.Emit, emitOwn: selecting(j.node.Inputs[pushed].Output(), link.Emit),
+		emit: link.Emit, emitOwn: selecting(j.node.Inputs[pushed].Output(), link),
 	}
 	p.encode = screened(link, j.node.Inputs[pushed].Output(), p.side.encode)
 	return Pusher{Push: p.push}
@@ -122,7 +122,7 @@ func (p *prober) push(in *vector.Chunk) error {
 func (p *prober) testPairs(in *vector.Chunk) error {
 	defer func() { p.own, p.static = p.own[:0], p.static[:0] }()
 	if len(p.parts.Rest) > 0 {
-		passed, err := p.residual(p.pair(in, p.own, p.static))
+		passed, err := p.residual(p.pair(p.candidates, in, p.own, p.static))
 		if err != nil {
 			return err
 		}
@@ -164,8 +164,8 @@ func (p *prober) padUpTo(end int32) {
 }
 
 // pair lays pushed and static rows side by side. Each pair leads back to its pushed row.
-func (p *prober) pair(in *vector.Chunk, own, static []int32) *vector.Chunk {
-	pairs := p.pairs.pair(1-p.Static, in, own, p.rows, static)
+func (p *prober) pair(into *pairing, in *vector.Chunk, own, static []int32) *vector.Chunk {
+	pairs := into.pair(1-p.Static, in, own, p.rows, static)
 	pairs.Trail = p.trail.Pick(in.Trail, own)
 	return pairs
 }
@@ -174,7 +174,7 @@ func (p *prober) flush(in *vector.Chunk) error {
 	if len(p.outOwn) == 0 {
 		return nil
 	}
-	out := p.pair(in, p.outOwn, p.outStatic)
+	out := p.pair(p.results, in, p.outOwn, p.outStatic)
 	p.outOwn, p.outStatic = p.outOwn[:0], p.outStatic[:0]
 	return p.emit(out)
 }
@@ -183,7 +183,7 @@ func (p *prober) flush(in *vector.Chunk) error {
 func (p *prober) endChunk(in *vector.Chunk) error {
 	switch p.kind {
 	case plan.SemiJoin, plan.AntiJoin:
-		kept := slices.DeleteFunc(allRows(p.outOwn, in.Rows), func(row int32) bool { return (p.matches[row] == noRow) == (p.kind == plan.SemiJoin) })
+		kept := slices.DeleteFunc(vector.AllRows(p.outOwn, in.Rows), func(row int32) bool { return (p.matches[row] == noRow) == (p.kind == plan.SemiJoin) })
 		p.outOwn = kept[:0]
 		p.ledger.Filtered += int64(in.Rows - len(kept))
 		return p.emitOwn(in, kept)
@@ -198,7 +198,7 @@ func (p *prober) endChunk(in *vector.Chunk) error {
 		p.marked = vector.Chunk{Columns: append(append(p.marked.Columns[:0], in.Columns...), p.marks), Rows: in.Rows, Origin: in.Origin, Trail: in.Trail}
 		return p.emit(&p.marked)
 	case plan.SingleJoin:
-		p.outOwn, p.outStatic = allRows(p.outOwn, in.Rows), append(p.outStatic, p.matches...)
+		p.outOwn, p.outStatic = vector.AllRows(p.outOwn, in.Rows), append(p.outStatic, p.matches...)
 	default:
 		p.padUpTo(int32(in.Rows))
 	}
@@ -210,7 +210,7 @@ func (j *LookupJoin) FinishTasks() (int, int64) { return min(1, len(j.matched)),
 // Finisher gives a full join's static rows that had no match.
 func (j *LookupJoin) Finisher(link Link) func(int) error {
 	return func(int) error {
-		unmatched := slices.DeleteFunc(allRows(nil, j.rows.Rows), func(row int32) bool { return j.matched[row].Load() })
+		unmatched := slices.DeleteFunc(vector.AllRows(nil, j.rows.Rows), func(row int32) bool { return j.matched[row].Load() })
 		link.Ledger.Released += int64(len(unmatched))
 		none := vector.NewChunk(j.node.Inputs[1-j.Static].Output().Schema())
 		return link.Emit(newPairing(j.node).pair(j.Static, j.rows, unmatched, none, noRows(nil, len(unmatched))))

@@ -36,7 +36,7 @@ func (o *Observe) Pusher(link Link) Pusher {
 			if err != nil {
 				return err
 			}
-			l.rows, l.slots = allRows(l.rows, in.Rows), sized(l.slots, in.Rows)
+			l.rows, l.slots = vector.AllRows(l.rows, in.Rows), sized(l.slots, in.Rows)
 			for i := range l.slots {
 				l.slots[i] = slot
 			}

@@ -33,6 +33,8 @@ type Link struct {
 	Turns *Turns
 	Keys  *KeySampler
 	Emit  Emit
+	// Unread marks the emitted columns that the next operator never looks at, and which may hold anything. It may be nil.
+	Unread []bool
 }
 
 // compiler returns a compiler of expressions over the given columns.

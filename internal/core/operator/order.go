@@ -46,7 +46,7 @@ func (s *sorter) Finisher(link Link) func(int) error {
 		if err != nil {
 			return err
 		}
-		order := allRows(nil, all.Rows)
+		order := vector.AllRows(nil, all.Rows)
 		slices.SortFunc(order, func(a, b int32) int { return s.compare(keys, all.Columns, int(a), int(b)) })
 		for rows := range slices.Chunk(order, vector.ChunkRows) {
 			out.Gather(all, rows)
@@ -115,7 +115,7 @@ func (l *limit) Pusher(link Link) Pusher {
 		l.seen += from + taken
 		out.Reset()
 		out.AppendRange(in, int(from), int(from+taken))
-		rows = allRows(rows, int(from+taken))
+		rows = vector.AllRows(rows, int(from+taken))
 		out.Origin, out.Trail = in.Origin, trail.Pick(in.Trail, rows[from:])
 		link.Ledger.Filtered += int64(in.Rows) - taken
 		return link.Emit(out)

@@ -55,11 +55,20 @@ func (s *joinSide) probe(store state.Store, rows []int32) []int32 {
 // pairing lays rows of a join's two inputs side by side.
 type pairing struct {
 	gathered [2]*vector.Chunk
+	unread   [2][]bool
 	both     vector.Chunk
 }
 
 func newPairing(n *plan.Node) *pairing {
 	return &pairing{gathered: [2]*vector.Chunk{vector.NewChunk(n.Inputs[0].Output().Schema()), vector.NewChunk(n.Inputs[1].Output().Schema())}}
+}
+
+// without has the pairing skip the columns that unread marks, if that covers both inputs.
+func (p *pairing) without(unread []bool) *pairing {
+	if left := len(p.gathered[0].Columns); len(unread) == left+len(p.gathered[1].Columns) {
+		p.unread = [2][]bool{unread[:left], unread[left:]}
+	}
+	return p
 }
 
 // pair returns the given rows of two chunks, one from the join's input side and one from the other. A negative row gives NULLs.
@@ -78,7 +87,7 @@ func (p *pairing) take(side int, from *vector.Chunk, rows []int32) *vector.Chunk
 	if whole {
 		return from
 	}
-	p.gathered[side].Gather(from, rows)
+	p.gathered[side].GatherExcept(from, rows, p.unread[side])
 	return p.gathered[side]
 }
 

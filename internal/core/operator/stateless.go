@@ -38,7 +38,7 @@ type filter struct {
 
 func (f filter) Pusher(link Link) Pusher {
 	passing := screened(link, f.node.Output(), newConjunction(link.compiler(f.node.Output()), f.op.Conditions).rows)
-	emit := selecting(f.node.Output(), link.Emit)
+	emit := selecting(f.node.Output(), link)
 	return Pusher{Push: func(in *vector.Chunk) error {
 		in, rows, err := passing(in)
 		if err != nil {
@@ -50,16 +50,16 @@ func (f filter) Pusher(link Link) Pusher {
 }
 
 // selecting returns a function that emits some rows of a chunk, given in rising order.
-func selecting(columns plan.Columns, emit Emit) func(in *vector.Chunk, rows []int32) error {
+func selecting(columns plan.Columns, link Link) func(in *vector.Chunk, rows []int32) error {
 	out := vector.NewChunk(columns.Schema())
 	var trail vector.Trail
 	return func(in *vector.Chunk, rows []int32) error {
 		if len(rows) == in.Rows {
-			return emit(in)
+			return link.Emit(in)
 		}
-		out.Gather(in, rows)
+		out.GatherExcept(in, rows, link.Unread)
 		out.Origin, out.Trail = in.Origin, trail.Pick(in.Trail, rows)
-		return emit(out)
+		return link.Emit(out)
 	}
 }
 
@@ -67,13 +67,17 @@ func selecting(columns plan.Columns, emit Emit) func(in *vector.Chunk, rows []in
 type conjunction struct {
 	whole          []expr.Evaluator
 	partial        []expr.PartialEvaluator
+	notNull        []int // the position of the column that a condition only requires not to be NULL, or -1
 	passed, passes []int32
 }
 
 func newConjunction(c *expr.Compiler, conditions []*expr.Expr) *conjunction {
 	j := &conjunction{}
 	for _, condition := range conditions {
-		j.partial = append(j.partial, c.CompilePartial(condition))
+		j.partial, j.notNull = append(j.partial, c.CompilePartial(condition)), append(j.notNull, -1)
+		if condition.Op == expr.OpCall && condition.Name == "isnotnull" && condition.Args[0].Op == expr.OpColumn {
+			j.notNull[len(j.notNull)-1] = c.Position(condition.Args[0])
+		}
 		if condition.Deterministic() {
 			j.whole = append(j.whole, c.Compile(condition))
 		} else { // one evaluator must see all its rows, since it counts them
@@ -85,8 +89,14 @@ func newConjunction(c *expr.Compiler, conditions []*expr.Expr) *conjunction {
 
 // rows returns the rows that meet every condition, valid until the next call.
 func (j *conjunction) rows(in *vector.Chunk) ([]int32, error) {
-	j.passed = allRows(j.passed, in.Rows)
+	j.passed = vector.AllRows(j.passed, in.Rows)
 	for i := 0; i < len(j.partial) && len(j.passed) > 0; i++ {
+		if at := j.notNull[i]; at >= 0 { // the optimiser adds many of these, and the column need not be copied for them
+			if column := in.Columns[at]; column.MayHaveNulls() {
+				j.passed = slices.DeleteFunc(j.passed, func(row int32) bool { return column.IsNull(int(row)) })
+			}
+			continue
+		}
 		if len(j.passed) == in.Rows && j.whole[i] != nil {
 			results, err := j.whole[i](in)
 			if err != nil {
@@ -106,15 +116,6 @@ func (j *conjunction) rows(in *vector.Chunk) ([]int32, error) {
 		j.passed = j.passed[:len(j.passes)]
 	}
 	return j.passed, nil
-}
-
-// allRows returns 0 to n-1, in the memory of rows.
-func allRows(rows []int32, n int) []int32 {
-	rows = sized(rows, n)
-	for i := range rows {
-		rows[i] = int32(i)
-	}
-	return rows
 }
 
 // sized returns a slice of n arbitrary elements, in the memory of s if that is enough.

@@ -254,7 +254,7 @@ func (p *joiner) testPairs() error {
 		return nil
 	}
 	side := p.link.Input
-	p.all = allRows(p.all, len(p.own))
+	p.all = vector.AllRows(p.all, len(p.own))
 	passed, err := p.residual(p.pairs.pair(side, p.in, p.own, p.others, p.all))
 	if err != nil {
 		return err

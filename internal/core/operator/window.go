@@ -17,29 +17,29 @@ func (o window) Pusher(link Link) Pusher {
 	evaluate := screened(link, input, link.compiler(input).Compile(o.op.Time))
 	w := newWidening(o.node, link.Emit)
 	windows := w.added.Columns[0]
-	add := func(start int64) {
-		vector.Append(windows.Child(0), start)
-		vector.Append(windows.Child(1), start+o.op.Duration)
-		windows.EndNested()
-	}
 	latest := o.latestStart(0)
-	return Pusher{Push: func(in *vector.Chunk) error {
-		in, column, err := evaluate(in)
-		if err != nil {
-			return err
+	startOf := func(time int64) int64 {
+		if uint64(time-latest) >= uint64(o.op.Slide) { // most rows share it with the row before, which spares a division
+			latest = o.latestStart(time)
 		}
-		tumbling := o.op.Slide == o.op.Duration
-		for i, time := range vector.Values[int64](column) {
-			if uint64(time-latest) >= uint64(o.op.Slide) { // most rows share it with the row before, which spares a division
-				latest = o.latestStart(time)
-			}
-			if tumbling {
-				add(latest)
-				continue
-			}
+		return latest
+	}
+	tumble := func(in *vector.Chunk, times []int64) error {
+		windows.ResizeStruct(len(times))
+		starts, ends := vector.Values[int64](windows.Child(0)), vector.Values[int64](windows.Child(1))
+		for i, time := range times {
+			start := startOf(time)
+			starts[i], ends[i] = start, start+o.op.Duration
+		}
+		return w.emitBeside(in, w.added.Columns)
+	}
+	slide := func(in *vector.Chunk, times []int64) error {
+		for i, time := range times {
 			before := len(w.rows)
-			for start := latest; time-start < o.op.Duration; start -= o.op.Slide {
-				add(start)
+			for start := startOf(time); time-start < o.op.Duration; start -= o.op.Slide {
+				vector.Append(windows.Child(0), start)
+				vector.Append(windows.Child(1), start+o.op.Duration)
+				windows.EndNested()
 				w.rows = append(w.rows, int32(i))
 			}
 			link.became(len(w.rows) - before)
@@ -49,11 +49,17 @@ func (o window) Pusher(link Link) Pusher {
 				}
 			}
 		}
-		if !tumbling {
-			return nil
+		return nil
+	}
+	return Pusher{Push: func(in *vector.Chunk) error {
+		in, column, err := evaluate(in)
+		switch {
+		case err != nil:
+			return err
+		case o.op.Slide == o.op.Duration:
+			return tumble(in, vector.Values[int64](column))
 		}
-		defer w.added.Reset()
-		return w.emitBeside(in, w.added.Columns)
+		return slide(in, vector.Values[int64](column))
 	}}
 }
 

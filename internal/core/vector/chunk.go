@@ -1,6 +1,10 @@
 package vector
 
-import "github.com/sparkline/sparkline/engine/data"
+import (
+	"slices"
+
+	"github.com/sparkline/sparkline/engine/data"
+)
 
 // ChunkRows is the number of rows that producers aim for. Consumers take any number.
 const ChunkRows = 2048
@@ -40,11 +44,38 @@ func (c *Chunk) AppendRange(src *Chunk, from, to int) {
 }
 
 // Gather replaces the chunk's rows with the given rows of src. A negative row gives NULLs.
-func (c *Chunk) Gather(src *Chunk, rows []int32) {
+func (c *Chunk) Gather(src *Chunk, rows []int32) { c.GatherExcept(src, rows, nil) }
+
+// GatherExcept is Gather, but leaves arbitrary values in the columns that skipped marks.
+func (c *Chunk) GatherExcept(src *Chunk, rows []int32, skipped []bool) {
 	for i, column := range c.Columns {
-		column.Gather(src.Columns[i], rows)
+		switch {
+		case i >= len(skipped) || !skipped[i]:
+			column.Gather(src.Columns[i], rows)
+		case column.Len() > len(rows):
+			column.Truncate(len(rows))
+		default:
+			column.AppendNulls(len(rows) - column.Len())
+		}
 	}
 	c.Rows = len(rows)
+}
+
+// firstRows holds 0, 1, 2 and so on.
+var firstRows = func() (rows [2 * ChunkRows]int32) {
+	for i := range rows {
+		rows[i] = int32(i)
+	}
+	return rows
+}()
+
+// AllRows returns 0 to n-1, in the memory of rows.
+func AllRows(rows []int32, n int) []int32 {
+	rows = slices.Grow(rows[:0], n)[:n]
+	for i := copy(rows, firstRows[:]); i < n; i++ {
+		rows[i] = int32(i)
+	}
+	return rows
 }
 
 // Size returns the bytes that the rows take.

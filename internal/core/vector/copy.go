@@ -109,37 +109,42 @@ func (v *Vector) AppendRows(src *Vector, rows []int32) {
 }
 
 func (v *Vector) gatherBytes(src *Vector, rows []int32) {
-	base, size := v.rows, len(v.buf)
+	base := v.rows
 	v.offsets = slices.Grow(v.offsets, len(rows))[:base+1+len(rows)]
-	ends := v.offsets[base+1:]
-	for i, row := range rows {
-		if row < 0 {
-			v.SetNull(base + i)
+	for done := 0; done < len(rows); done++ {
+		if done += v.gatherShort(src, rows[done:], v.offsets[base+1+done:]); done == len(rows) {
+			break
+		}
+		if row := rows[done]; row < 0 {
+			v.SetNull(base + done)
 		} else {
-			size += int(src.offsets[row+1] - src.offsets[row])
+			v.buf = append(v.buf, src.Bytes(int(row))...)
 		}
-		ends[i] = int32(size)
-	}
-	if size > math.MaxInt32 {
-		panic(errTooLarge)
-	}
-	// A short value is copied in one move, with whatever follows it, which the next value overwrites.
-	const short = 48
-	v.buf, v.rows = slices.Grow(v.buf, size+short-len(v.buf))[:size], base+len(rows)
-	out, in, at := v.buf[:size+short], src.buf, int(v.offsets[base])
-	for i, row := range rows {
-		if length := int(ends[i]) - at; length > 0 {
-			if from := int(src.offsets[row]); length <= short && from+short <= len(in) {
-				to, source := (*[short]byte)(out[at:]), (*[short]byte)(in[from:])
-				for part := 0; part < short; part += 16 { // each part is one move; the whole would be a call
-					*(*[16]byte)(to[part:]) = [16]byte(source[part:])
-				}
-			} else {
-				copy(out[at:], in[from:from+length])
-			}
-			at += length
+		if len(v.buf) > math.MaxInt32 {
+			panic(errTooLarge)
 		}
+		v.offsets[base+1+done] = int32(len(v.buf))
 	}
+	v.rows += len(rows)
+}
+
+// gatherShort adds values until one is NULL, long or near the end of either buffer, and returns how many it added.
+// Each takes along whatever follows it, which the next overwrites.
+func (v *Vector) gatherShort(src *Vector, rows, ends []int32) (done int) {
+	out, in, offsets, at := v.buf, src.buf, src.offsets, len(v.buf)
+	lastTo, lastFrom := min(cap(out), math.MaxInt32)-shortBytes, cap(in)-shortBytes
+	for ends = ends[:len(rows)]; done < len(rows) && rows[done] >= 0; done++ {
+		row := int(rows[done])
+		length, from := int(offsets[row+1]-offsets[row]), int(offsets[row])
+		if length > shortBytes || at > lastTo || from > lastFrom {
+			break
+		}
+		copyShort(out, at, in, from)
+		at += length
+		ends[done] = int32(at)
+	}
+	v.buf = out[:at]
+	return done
 }
 
 func gather[T any](v, src *Vector, base int, rows []int32) {

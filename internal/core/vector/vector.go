@@ -137,6 +137,15 @@ func (v *Vector) Resize(n int) {
 	v.extend(n)
 }
 
+// ResizeStruct is Resize for a struct of fixed-width fields.
+func (v *Vector) ResizeStruct(n int) {
+	v.Reset()
+	for _, child := range v.children {
+		child.extend(n)
+	}
+	v.rows = n
+}
+
 // extend adds n arbitrary rows to a fixed-width vector.
 func (v *Vector) extend(n int) {
 	size := len(v.buf) + n*v.width
@@ -172,6 +181,12 @@ func Append[T Fixed](v *Vector, value T) {
 	v.buf = v.buf[:size]
 	*(*T)(unsafe.Pointer(&v.buf[at])) = value
 	v.rows++
+}
+
+// AppendAll adds values to a fixed-width vector.
+func AppendAll[T Fixed](v *Vector, values []T) {
+	v.extend(len(values))
+	copy(view[T](v)[v.rows-len(values):], values)
 }
 
 // Int64 returns row i of any vector whose elements are integers.
@@ -230,6 +245,15 @@ func (v *Vector) EndBytes(buf []byte) {
 	}
 	v.buf, v.offsets = buf, append(v.offsets, int32(len(buf)))
 	v.rows++
+}
+
+// EndEach is EndBytes for several values, given where in the buffer each ends.
+func (v *Vector) EndEach(buf []byte, ends []int32) {
+	if len(buf) > math.MaxInt32 {
+		panic(errTooLarge)
+	}
+	v.buf, v.offsets = buf, append(v.offsets, ends...)
+	v.rows += len(ends)
 }
 
 // Span returns the rows of the children that row i of an array or map covers.

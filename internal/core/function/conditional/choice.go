@@ -94,7 +94,7 @@ func compileCase(c *expr.Compiler, args []*expr.Expr) expr.Evaluator {
 	var open, taken []int32
 	return func(in *vector.Chunk) (*vector.Vector, error) {
 		result.begin(in.Rows)
-		open = function.AllRows(open, in.Rows)
+		open = vector.AllRows(open, in.Rows)
 		for rest := branches; len(open) > 0; rest = rest[1:] {
 			if len(rest) == 1 {
 				taken, open = open, taken[:0]
@@ -140,7 +140,7 @@ func firstAccepted(accept func(v *vector.Vector, i int) bool) func(*expr.Compile
 		var open, taken []int32
 		return func(in *vector.Chunk) (*vector.Vector, error) {
 			result.begin(in.Rows)
-			open = function.AllRows(open, in.Rows)
+			open = vector.AllRows(open, in.Rows)
 			for n := 0; len(open) > 0; n++ {
 				values, err := branches[n].Some(in, open)
 				if err != nil {

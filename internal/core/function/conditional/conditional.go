@@ -168,7 +168,7 @@ func bindNullIf(c *function.Call) (*expr.Expr, error) {
 			if err != nil {
 				return err
 			}
-			kept = function.AllRows(kept, rows)
+			kept = vector.AllRows(kept, rows)
 			for i, match := range vector.Values[bool](matches) {
 				if match && !matches.IsNull(i) {
 					kept[i] = -1

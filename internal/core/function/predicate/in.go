@@ -91,7 +91,7 @@ func searchItems(c *expr.Compiler, t data.Type, items []*expr.Expr) search {
 		for _, branch := range branches {
 			item := branch.All(in)
 			if item == nil {
-				open = slices.DeleteFunc(function.AllRows(open, in.Rows), func(i int32) bool { return found[i] != 0 || out.IsNull(int(i)) })
+				open = slices.DeleteFunc(vector.AllRows(open, in.Rows), func(i int32) bool { return found[i] != 0 || out.IsNull(int(i)) })
 				if item, err = branch.Some(in, open); err != nil {
 					return err
 				}
