@@ -109,6 +109,66 @@ func TestFastAndGeneralPathsAgree(t *testing.T) {
 	}
 }
 
+// sameKeys returns lines that mostly have the same keys and plain values, as those are read a field at a time.
+func sameKeys(r *rand.Rand) (block []byte) {
+	plain := []string{`"a"`, `"a string that is longer than thirty-two bytes, and than sixty-four too"`, "7", "12345678", "123456789012345",
+		"1234567890123456", "2147483647", "01", "1.5", "1E2", "1.", `"2024-02-29T23:59:59.123Z"`, "null", " 1"}
+	keys := r.Perm(len(samples))[:r.IntN(8)]
+	if len(keys) > 0 && r.IntN(10) == 0 {
+		keys = append(keys, keys[0])
+	}
+	rarity, ending := 2+r.IntN(500), []string{"\n", "\r\n"}[r.IntN(2)]
+	for range r.IntN(400) {
+		var fields []string
+		for _, key := range keys {
+			values := samples[key].values
+			if r.IntN(rarity) == 0 {
+				values = plain
+			}
+			fields = append(fields, `"`+samples[key].name+`":`+values[r.IntN(len(values))])
+		}
+		line := []byte("{" + strings.Join(fields, ",") + "}")
+		switch r.IntN(3 * rarity) {
+		case 0:
+			line = randomRecord(r)
+		case 1:
+			line = line[:r.IntN(len(line))]
+		case 2:
+			line = append(line, []string{" ", "x", "{}", "\r{}"}[r.IntN(4)]...)
+		}
+		block = append(append(block, line...), ending...)
+	}
+	return block
+}
+
+func TestPathsAgreeOnLinesWithTheSameKeys(t *testing.T) {
+	r := rand.New(rand.NewPCG(5, 6))
+	var block []byte
+	for range 300 {
+		lines := sameKeys(r)
+		checkPathsAgree(t, lines, false)
+		block = append(block, lines...)
+	}
+	checkPathsAgree(t, block, false)
+}
+
+func TestADoubtAmongLinesWithTheSameKeysNamesItsLine(t *testing.T) {
+	schema, err := sqlparse.Schema("dt DATE, i INT")
+	if err != nil {
+		t.Fatal(err)
+	}
+	reader, err := NewReader(schema, options.New(nil), time.UTC)
+	if err != nil {
+		t.Fatal(err)
+	}
+	sound := strings.Repeat(`{"dt":"2024-03-15","i":1}`+"\n", 50)
+	d := reader.NewDecoder([]int{0, 1}).(*decoder)
+	_, err = d.Decode([]byte(sound+`{"dt":"20240315","i":1}`+"\n"+sound), true, func(*vector.Chunk) error { return nil })
+	if doubts := d.Doubts(); err != nil || len(doubts) != 1 || doubts[0].Line != 50 {
+		t.Errorf("got %+v, %v", doubts, err)
+	}
+}
+
 func TestPathsAgreeBeyondWhatIsRemembered(t *testing.T) {
 	var block []byte
 	for i := range 2 * maxSteps {
@@ -121,6 +181,8 @@ func FuzzPathsAgree(f *testing.F) {
 	r := rand.New(rand.NewPCG(3, 4))
 	for i := range 20 {
 		f.Add(fmt.Appendf(nil, "%s\n%s\n%s", randomRecord(r), randomRecord(r), randomRecord(r)), i%4 == 0)
+		lines := sameKeys(r)
+		f.Add(lines[:min(len(lines), 1000)], false)
 	}
 	f.Fuzz(checkPathsAgree)
 }

@@ -79,7 +79,7 @@ func (f *fast) object(n *node, i, row int) int {
 		quoted, end := in.at(i) == '"', 0
 		if quoted {
 			if len(f.marks) > 0 {
-				end = f.marks.plain(i + 1)
+				end = f.marks.next(i + 1)
 			} else {
 				end = in.plain(i + 1)
 			}

@@ -29,6 +29,8 @@ func (in input) word(i int) uint64 {
 	return binary.LittleEndian.Uint64((*[8]byte)(unsafe.Add(in.base, i))[:])
 }
 
+func (in input) sixteen(i int) *[16]byte { return (*[16]byte)(unsafe.Add(in.base, i)) }
+
 func (in input) slice(from, to int) []byte {
 	return unsafe.Slice((*byte)(unsafe.Add(in.base, from)), to-from)
 }

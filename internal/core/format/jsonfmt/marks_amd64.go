@@ -8,4 +8,4 @@ var useMarks = cpu.X86.HasAVX2
 // markVector is markPortable for a text whose length is a multiple of markWidth.
 //
 //go:noescape
-func markVector(out, text []byte)
+func markVector(stops, feeds, text []byte)

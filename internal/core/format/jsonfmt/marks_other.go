@@ -4,4 +4,4 @@ package jsonfmt
 
 var useMarks = false
 
-func markVector(out, text []byte) { markPortable(out, text) }
+func markVector(stops, feeds, text []byte) { markPortable(stops, feeds, text) }

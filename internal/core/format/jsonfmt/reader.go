@@ -48,6 +48,7 @@ func (r *reader) Splittable() bool {
 func (r *reader) NewDecoder(columns []int) format.Decoder {
 	d := &decoder{reader: r, chunk: vector.NewChunk(format.Select(r.schema, columns)), refusal: r.CheckColumns(columns)}
 	d.parser.settings, d.parser.scanner.Dialect, d.parser.scanner.InFile = r.settings, r.dialect, r.verbatim
+	d.runs.fast = &d.parser
 	d.parser.lines = !r.multiLine && r.separator == nil
 	d.root, d.corrupt = newRoot(format.Select(r.schema, columns), d.chunk.Columns, func(i int) bool { return columns[i] == r.Corrupt })
 	return d
@@ -74,6 +75,7 @@ type decoder struct {
 	format.Tracing
 	format.Doubting
 	parser       fast
+	runs         columnReader
 	root         *node
 	chunk, slice *vector.Chunk
 	corrupt      *vector.Vector // filled only up to the last malformed row, until the chunk is emitted
@@ -113,7 +115,7 @@ func (d *decoder) readLines(block []byte) (err error) {
 		inPlace = bytes.LastIndexByte(block[:max(0, len(block)-padding)], '\n')
 	}
 	if d.marks = d.marks[:0]; useMarks && inPlace > 0 {
-		d.marks = d.marks.of(block[:inPlace+1])
+		d.marks, d.runs.feeds = mark(d.marks, d.runs.feeds, block[:inPlace+1])
 	}
 	for at := 0; at < len(block) && err == nil; {
 		if at < inPlace {
@@ -134,6 +136,12 @@ func (d *decoder) readRun(block []byte, at, limit int) int {
 	in, rows := newInput(block), d.chunk.Rows
 	d.parser.in, d.parser.marks = in, d.marks
 	for at < limit && rows < vector.ChunkRows && in.at(at) == '{' {
+		if len(d.marks) > 0 {
+			if added, next := d.runs.read(d.root, at, limit, rows, vector.ChunkRows-rows); added > 0 {
+				at, rows = next, rows+added
+				continue
+			}
+		}
 		end := d.parser.object(d.root, at, rows)
 		if end >= 0 && in.at(end) == '\r' {
 			end++
