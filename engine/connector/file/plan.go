@@ -23,7 +23,7 @@ import (
 
 // The sizes of splits are fixed, so that a batch has the same splits on any machine.
 const (
-	splitBytes      = 512 << 10
+	splitBytes      = 1 << 20
 	storeSplitBytes = 8 << 20 // each is a request
 )
 

@@ -16,9 +16,11 @@ import (
 )
 
 const (
-	// overreadBytes past a split's end most often hold the end of its last line.
-	overreadBytes = 4 << 10
-	bufferBytes   = 1 + splitBytes + overreadBytes
+	// pieceBytes of a split are read at a time, so that they stay in the processor's cache until they are decoded.
+	pieceBytes = 256 << 10
+	// overreadBytes past a piece's end most often hold the end of its last line.
+	overreadBytes = 2 << 10
+	bufferBytes   = 1 + pieceBytes + overreadBytes
 
 	maxLineBytes      = 128 << 20
 	maxWholeFileBytes = 1 << 30
@@ -108,22 +110,37 @@ func (r *splitRead) extend(block []byte, offset, n int64) ([]byte, error) {
 }
 
 func (r *splitRead) readPlain(buffer []byte) error {
-	if r.to-r.from > maxWholeFileBytes {
+	step := int64(pieceBytes)
+	// A store charges for each request, and numbering a piece's records means counting the lines before it.
+	if !r.file.reader.Splittable() || vfs.IsStore(r.file.fs) || r.see != nil {
+		step = r.to - r.from
+	}
+	for from := r.from; from < r.to; from += step {
+		if err := r.readLines(buffer, from, min(from+step, r.to)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// readLines decodes the lines that start in [from, to).
+func (r *splitRead) readLines(buffer []byte, from, to int64) error {
+	if to-from > maxWholeFileBytes {
 		return errFileTooLarge
 	}
-	if r.from > 0 {
+	if from > 0 {
 		if wide, err := r.inWideFile(); wide || err != nil {
 			return err
 		}
 	}
-	// The byte before the split shows whether a line starts at its first.
-	offset := max(0, r.from-1)
-	block, err := r.extend(buffer, offset, r.to-offset+overreadBytes)
+	// The byte before the piece shows whether a line starts at its first.
+	offset := max(0, from-1)
+	block, err := r.extend(buffer, offset, to-offset+overreadBytes)
 	if err != nil {
 		return err
 	}
-	first, last := 0, int(r.to-1-offset)
-	if r.from == 0 {
+	first, last := 0, int(to-1-offset)
+	if from == 0 {
 		if err := checkNotCompressed(block); err != nil {
 			return err
 		}
@@ -132,7 +149,7 @@ func (r *splitRead) readPlain(buffer []byte) error {
 		}
 		r.file.startsNarrow.Store(true)
 	} else if first = bytes.IndexByte(block[:last], '\n') + 1; first == 0 {
-		return nil // all of it lies within a line of an earlier split
+		return nil // all of it lies within a line of an earlier piece
 	}
 	for searched := last; ; {
 		if end := bytes.IndexByte(block[searched:], '\n'); end >= 0 {
@@ -149,12 +166,12 @@ func (r *splitRead) readPlain(buffer []byte) error {
 			return err
 		}
 	}
-	return r.decode(block[first:], r.from == 0, func() int64 { return r.linesBefore(offset + int64(first)) })
+	return r.decode(block[first:], from == 0, func() int64 { return r.linesBefore(offset + int64(first)) })
 }
 
 func hasWideMark(start []byte) bool { return format.DetectCharset(start, format.Charset{}).Wide() }
 
-// readWhole reads on to the end of a file in UTF-16 or UTF-32, which cannot be cut. Its other splits give nothing.
+// readWhole reads on to the end of a file in UTF-16 or UTF-32, which cannot be cut. Its other pieces give nothing.
 func (r *splitRead) readWhole(start []byte) error {
 	if r.file.info.Size > maxWholeFileBytes {
 		return errFileTooLarge
@@ -166,7 +183,7 @@ func (r *splitRead) readWhole(start []byte) error {
 	return r.decode(whole, true, func() int64 { return 0 })
 }
 
-// inWideFile reports whether a split that does not start its file is left to readWhole. The splits ask the file once.
+// inWideFile reports whether a piece that does not start its file is left to readWhole. The pieces ask the file once.
 func (r *splitRead) inWideFile() (bool, error) {
 	if r.file.startsNarrow.Load() {
 		return false, nil

@@ -20,7 +20,7 @@ func packed(t *testing.T, c *codec, text string) string {
 
 func TestEveryLineIsReadOnceWhereverSplitsEnd(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	lengths := []int{0, 1, 2, overreadBytes, splitBytes - 3, splitBytes - 2, splitBytes - 1, splitBytes, 2*splitBytes + 5}
+	lengths := []int{0, 1, 2, overreadBytes, pieceBytes - 3, pieceBytes - 2, pieceBytes - 1, pieceBytes, splitBytes - 2, splitBytes - 1, splitBytes, 2*splitBytes + 5}
 	for round := range 60 {
 		var lines []string
 		for i := range 5 {
