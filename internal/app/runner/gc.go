@@ -4,19 +4,37 @@ import (
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
+	"time"
 )
 
-// PaceCollector lets the heap grow by a quarter between collections, or by 16 MiB if that is more.
+// Between collections the heap may grow by what is allocated in collectEvery, within these bounds, or else by a quarter.
 // A large heap is state without pointers, which is cheap to collect often; a small one is not.
-func PaceCollector() {
-	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	metrics.Read(sample)
-	debug.SetGCPercent(gcPercent(sample[0].Value.Uint64()))
-	// The next collection frees this object, and so sets the pace again.
-	runtime.AddCleanup(new(*byte), func(struct{}) { PaceCollector() }, struct{}{})
+const (
+	collectEvery            = 100 * time.Millisecond
+	leastGrowth, mostGrowth = 4 << 20, 16 << 20
+	leastPercent            = 25
+)
+
+// PaceCollector sets the collector's pace anew after each collection.
+func PaceCollector() { pacer{at: time.Now()}.pace() }
+
+// pacer is when the pace was last set, and the bytes that had been allocated by then.
+type pacer struct {
+	at        time.Time
+	allocated uint64
 }
 
-func gcPercent(liveBytes uint64) int {
-	const leastGrowth, leastHeap, leastPercent = 16 << 20, 4 << 20, 25
-	return int(max(leastPercent, 100*leastGrowth/max(liveBytes, leastHeap)))
+func (last pacer) pace() {
+	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/heap/allocs:bytes"}}
+	metrics.Read(samples)
+	now := pacer{time.Now(), samples[1].Value.Uint64()}
+	debug.SetGCPercent(gcPercent(samples[0].Value.Uint64(), now.allocated-last.allocated, now.at.Sub(last.at)))
+	// The next collection frees this object.
+	runtime.AddCleanup(new(*byte), pacer.pace, now)
+}
+
+func gcPercent(liveBytes, allocatedBytes uint64, elapsed time.Duration) int {
+	const leastHeap = 4 << 20
+	growth := min(max(float64(allocatedBytes)*float64(collectEvery)/float64(max(elapsed, 1)), leastGrowth), mostGrowth)
+	return max(leastPercent, int(100*growth/float64(max(liveBytes, leastHeap))))
 }

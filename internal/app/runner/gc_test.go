@@ -1,11 +1,19 @@
 package runner
 
-import "testing"
+import (
+	"testing"
+	"time"
+)
 
-func TestTheHeapMayGrowByAQuarterOrSixteenMebibytes(t *testing.T) {
-	for live, want := range map[uint64]int{0: 400, 8 << 20: 200, 32 << 20: 50, 64 << 20: 25, 10 << 30: 25} {
-		if got := gcPercent(live); got != want {
-			t.Errorf("with %d bytes live: got %d%%, want %d%%", live, got, want)
+func TestTheHeapMayGrowByAQuarterOrByATenthOfASecondsGarbage(t *testing.T) {
+	for _, c := range []struct {
+		liveMiB, perSecondMiB uint64
+		want                  int
+	}{
+		{0, 0, 100}, {8, 1, 50}, {8, 80, 100}, {8, 5000, 200}, {0, 5000, 400}, {32, 5000, 50}, {64, 5000, 25}, {10 << 10, 1, 25},
+	} {
+		if got := gcPercent(c.liveMiB<<20, c.perSecondMiB<<20, time.Second); got != c.want {
+			t.Errorf("%+v: got %d%%", c, got)
 		}
 	}
 }
