@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"sync"
 
 	"github.com/sparkline/sparkline/engine/connector"
 	"github.com/sparkline/sparkline/internal/core/checkpoint"
@@ -22,6 +23,10 @@ type batch struct {
 	bound   *dataflow.Run
 	result  dataflow.Result
 	report  reporter.Batch
+
+	// Old entries of the logs are pruned while the batch runs.
+	pruning  sync.WaitGroup
+	pruneErr error
 }
 
 func (m *microBatch) newBatch() *batch {
@@ -66,6 +71,11 @@ func (b *batch) run(ctx context.Context) error {
 	}
 
 	b.report.Watermark = b.watermark()
+	if b.hasRun { // a first batch may yet be refused, and must then leave the checkpoint as it was
+		b.Flow.ExpectBatch()
+		defer b.journal.commits.Expect(b.batchID)()
+	}
+	defer b.pruning.Wait()
 	if b.replay == nil {
 		b.Reporter.SetStatusMessage(reporter.StatusWritingOffsets)
 		if err := b.phase(ctx, reporter.WALCommit, b.walCommit); err != nil {
@@ -129,7 +139,12 @@ func (b *batch) walCommit(ctx context.Context) error {
 		}
 	}
 	b.entry.Conf = b.entryConf()
-	return b.fix(b.batchID, b.entry)
+	if err := b.fix(b.batchID, b.entry); err != nil {
+		return err
+	}
+	id := b.batchID
+	b.pruning.Go(func() { b.pruneErr = b.guard("the checkpoint", func() error { return b.prune(id) }) })
+	return nil
 }
 
 func (b *batch) entryConf() map[string]string {
@@ -200,6 +215,7 @@ func (b *batch) addBatch(ctx context.Context) error {
 
 // commitOffsets runs even if the query was interrupted meanwhile: the sink has the rows.
 func (b *batch) commitOffsets(ctx context.Context) error {
+	b.pruning.Wait()
 	if err := b.journal.commits.Add(b.batchID, b.advanceWatermarks()); err != nil {
 		return err
 	}
@@ -212,7 +228,7 @@ func (b *batch) commitOffsets(ctx context.Context) error {
 			}
 		}
 	}
-	return nil
+	return b.pruneErr
 }
 
 // advanceWatermarks takes in the batch's event times, and returns its entry of the commit log.

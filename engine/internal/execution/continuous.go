@@ -107,6 +107,9 @@ func (c *continuous) startWriting(id int64, entry checkpoint.Offsets, commit che
 			if err := c.fix(id, entry); err != nil {
 				return err
 			}
+			if err := c.prune(id); err != nil {
+				return err
+			}
 			return c.journal.commits.Add(id, commit)
 		})
 		if err != nil {

@@ -132,17 +132,20 @@ func (m *microBatch) runTrigger(ctx context.Context, b *batch, body func(context
 	return b.report.Err
 }
 
-// fix adds a batch to the offset log, and prunes both logs.
+// fix adds a batch to the offset log.
 func (m *microBatch) fix(batchID int64, entry checkpoint.Offsets) error {
 	if err := m.journal.offsets.Add(batchID, entry); err != nil {
 		return err
 	}
 	// A run that took over while the entry was on its way has not seen it, and gives its id to other rows.
 	if store, ok := m.Checkpoint.FS.(vfs.Store); ok {
-		if err := store.CheckFence(m.Checkpoint.Dir); err != nil {
-			return err
-		}
+		return store.CheckFence(m.Checkpoint.Dir)
 	}
+	return nil
+}
+
+// prune deletes the logs' entries that are too old to keep once a batch is fixed.
+func (m *microBatch) prune(batchID int64) error {
 	return m.journal.prune(batchID, m.Settings.MinBatchesToRetain)
 }
 

@@ -59,12 +59,17 @@ func checksumField(content []byte) []byte {
 	return fmt.Appendf(nil, `%s%08x"`, checksumStart, crc32.Checksum(content, castagnoli))
 }
 
-// writeSealed adds the checksum to content, which it may change, and writes the file durably.
-func writeSealed(fsys vfs.FS, file string, content []byte) error {
+// seal adds the checksum to content, which it may change.
+func seal(content []byte) []byte {
 	if end := firstObjectEnd(content); end >= 0 {
-		content = slices.Insert(content, end, checksumField(content)...)
+		return slices.Insert(content, end, checksumField(content)...)
 	}
-	return vfs.WriteFile(fsys, file, content)
+	return content
+}
+
+// writeSealed seals content and writes the file durably.
+func writeSealed(fsys vfs.FS, file string, content []byte) error {
+	return vfs.WriteFile(fsys, file, seal(content))
 }
 
 // readSealed returns a file without its checksum, which it verifies, and whether it has one.

@@ -33,6 +33,7 @@ type folder struct {
 	files    []batchFile // by rising id
 	sidecars bool        // Spark left hidden checksum files
 	prepared bool
+	expected *vfs.Draft // of the batch that is likely to be added next, or nil
 }
 
 func listFolder(fsys vfs.FS, dir string) (folder, error) {
@@ -99,7 +100,12 @@ func (f *folder) add(file batchFile, content []byte) error {
 	if err := f.Settle(); err != nil {
 		return err
 	}
-	if err := writeSealed(f.fs, f.path(file), content); err != nil {
+	draft := f.expected
+	if f.expected = nil; draft == nil || draft.File() != f.path(file) {
+		draft.Discard()
+		draft = vfs.NewDraft(f.fs, f.path(file))
+	}
+	if err := draft.WriteBytes(seal(content)); err != nil {
 		return err
 	}
 	f.files = slices.Insert(f.files, at, file)

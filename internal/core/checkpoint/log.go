@@ -101,6 +101,17 @@ func (l *Log[T]) Add(id int64, entry T) error {
 	return l.add(batchFile{id: id}, append([]byte(versionLine+"\n"), body...))
 }
 
+// Expect begins a batch's file in the background, which shortens its Add. Call the result once it is added, or will not be.
+func (l *Log[T]) Expect(id int64) (done func()) {
+	if l.prepared { // the folder exists, and will not be cleared of unfinished files again
+		l.expected = vfs.BeginDraft(l.fs, l.path(batchFile{id: id}))
+	}
+	return func() {
+		l.expected.Discard()
+		l.expected = nil
+	}
+}
+
 // Purge deletes the batches below an id. Each removal is durable before the next, so that a power cut leaves no gap.
 func (l *Log[T]) Purge(before int64) error {
 	for len(l.files) > 1 && l.files[1].id < before {

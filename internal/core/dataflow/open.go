@@ -74,6 +74,13 @@ func (f *Flow) loadState(ctx context.Context) error {
 	return nil
 }
 
+// ExpectBatch says that a batch is about to run, so that the state's files can be begun meanwhile.
+func (f *Flow) ExpectBatch() {
+	for _, s := range f.stateful {
+		s.log.ExpectCommit()
+	}
+}
+
 // Close ends background work and lets go of the state, which an ended query would otherwise keep in memory.
 func (f *Flow) Close() error {
 	for _, s := range f.stateful {

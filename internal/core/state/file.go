@@ -48,9 +48,9 @@ type fileWriter struct {
 }
 
 // writeFile durably writes a state file with the records that fill gives, and returns its size.
-func writeFile(fsys vfs.FS, name string, h header, fill func(*fileWriter) error) (int64, error) {
+func writeFile(fsys vfs.FS, draft *vfs.Draft, h header, fill func(*fileWriter) error) (int64, error) {
 	f := &fileWriter{}
-	err := vfs.WriteAtomic(fsys, name, func(out io.Writer) error {
+	err := draft.Write(func(out io.Writer) error {
 		f.out = out
 		_, f.err = out.Write(append([]byte(magic), formatVersion))
 		payload := binary.AppendVarint(newFrame(nil, headerFrame), h.version)
@@ -65,7 +65,7 @@ func writeFile(fsys vfs.FS, name string, h header, fill func(*fileWriter) error)
 		return f.err
 	})
 	if err != nil {
-		return 0, fmt.Errorf("cannot write the state file %s: %w", fsys.URL(name), err)
+		return 0, fmt.Errorf("cannot write the state file %s: %w", fsys.URL(draft.File()), err)
 	}
 	return f.size, nil
 }

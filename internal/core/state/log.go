@@ -45,7 +45,8 @@ type Log struct {
 	Tables  Tables
 	config  Config
 	writers []recordWriter
-	onDisk  *database // nil for tables in memory
+	onDisk  *database  // nil for tables in memory
+	next    *vfs.Draft // of the next delta, if it has been begun
 
 	version      int64
 	base         int64 // the version of the latest snapshot, or 0
@@ -147,6 +148,13 @@ func (l *Log) dropTables() {
 	l.Tables, l.onDisk = nil, nil
 }
 
+// ExpectCommit begins the next version's file in the background, which shortens Commit.
+func (l *Log) ExpectCommit() {
+	if l.next == nil {
+		l.next = vfs.BeginDraft(l.config.FS, l.path(stateFile{version: l.version + 1}))
+	}
+}
+
 // Commit durably writes the changes as the next version. The version before it must be committed for good.
 // After an error only Close is allowed.
 func (l *Log) Commit() error {
@@ -159,7 +167,11 @@ func (l *Log) Commit() error {
 		}
 		h.expired = append(h.expired, expired)
 	}
-	size, err := writeFile(l.config.FS, l.path(stateFile{version: h.version}), h, l.writeChanges)
+	draft := l.next
+	if l.next = nil; draft == nil {
+		draft = vfs.NewDraft(l.config.FS, l.path(stateFile{version: h.version}))
+	}
+	size, err := writeFile(l.config.FS, draft, h, l.writeChanges)
 	l.version, l.deltas, l.deltaWeight = h.version, l.deltas+1, l.deltaWeight+max(size, leastDeltaWeight)
 	if l.lastDelta = size; direct && err == nil {
 		l.snapshotFromTables()
@@ -193,6 +205,7 @@ func (l *Log) writeChanges(file *fileWriter) error {
 
 // Close abandons a snapshot that is being written, and the tables.
 func (l *Log) Close() {
+	l.next.Discard()
 	if l.snapshotting != nil {
 		l.cancel()
 		l.noteSnapshot(<-l.snapshotting)

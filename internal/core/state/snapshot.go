@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/sparkline/sparkline/internal/core/sqlerr"
+	"github.com/sparkline/sparkline/internal/core/vfs"
 )
 
 const (
@@ -95,7 +96,7 @@ func (l *Log) noteSnapshot(result snapshotResult) {
 
 func (l *Log) writeSnapshot(version int64, fill func(*fileWriter) error) (int64, error) {
 	h := header{version: version, expired: slices.Repeat([]int64{noExpiry}, l.config.Tables)}
-	return writeFile(l.config.FS, l.path(stateFile{version, true}), h, fill)
+	return writeFile(l.config.FS, vfs.NewDraft(l.config.FS, l.path(stateFile{version, true})), h, fill)
 }
 
 // merge makes a snapshot of files alone, so that batches go on meanwhile.

@@ -1,54 +1,21 @@
 package vfs
 
 import (
-	"bufio"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
-	"math/rand/v2"
 	"path"
 	"strings"
 )
 
-// WriteAtomic durably replaces a file, in a folder that exists, with what write gives. The writer is buffered.
-// After an error or a crash the file is whole, old or new. A crash may leave a file for which [IsTemporary] holds.
+// WriteAtomic durably replaces a file, in a folder that exists, as [Draft.Write] does.
 func WriteAtomic(fsys FS, file string, write func(io.Writer) error) error {
-	if store, ok := fsys.(Store); ok {
-		return store.Put(file, write)
-	}
-	dir := path.Dir(file)
-	temporary := path.Join(dir, fmt.Sprintf(".%s.%016x.tmp", path.Base(file), rand.Uint64()))
-	out, err := fsys.Create(temporary)
-	if err != nil {
-		return err
-	}
-	buffered := bufio.NewWriter(out)
-	if err = write(buffered); err == nil {
-		err = buffered.Flush()
-	}
-	if err == nil {
-		err = out.Sync()
-	}
-	if closeErr := out.Close(); err == nil {
-		err = closeErr
-	}
-	if err == nil {
-		err = fsys.Rename(temporary, file)
-	}
-	if err != nil {
-		_ = fsys.Remove(temporary) // RemoveTemporary gets it otherwise
-		return err
-	}
-	return fsys.SyncDir(dir)
+	return NewDraft(fsys, file).Write(write)
 }
 
 // WriteFile is [WriteAtomic] for bytes at hand.
 func WriteFile(fsys FS, file string, content []byte) error {
-	return WriteAtomic(fsys, file, func(w io.Writer) error {
-		_, err := w.Write(content)
-		return err
-	})
+	return NewDraft(fsys, file).WriteBytes(content)
 }
 
 // ReadFile returns all of a file.
