@@ -117,7 +117,7 @@ func (q *StreamingQuery) Stop(ctx context.Context) error {
 
 // StopAfterBatch is like Stop, but lets the batch in flight finish and commit. If the waiting
 // is cut short the batch goes on; call Stop to interrupt it. A source that has not yet said what the
-// next batch holds is interrupted after two seconds.
+// next batch holds is interrupted after two seconds, and one that holds up a continuous query within four.
 func (q *StreamingQuery) StopAfterBatch(ctx context.Context) error {
 	q.execution.Drain()
 	return q.awaitStop(ctx)

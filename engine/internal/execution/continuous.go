@@ -42,7 +42,7 @@ func newContinuous(batches *microBatch) *continuous {
 }
 
 func (c *continuous) run(ctx context.Context) (err error) {
-	if err := c.prepareStreams(ctx); err != nil {
+	if err := c.beforeBatch(func() error { return c.prepareStreams(ctx) }); err != nil {
 		return err
 	}
 	// Its rows may be in the sink in part, under its id, so a batch that was fixed runs as it was fixed.
@@ -203,9 +203,13 @@ func (e *epoch) ReadChunks(ctx context.Context, emit func(*vector.Chunk) error) 
 	if c.writing != nil {
 		defer context.AfterFunc(c.writing.done, wake)()
 	}
+	var turns sourceTurns
+	defer e.watchSource(&turns)()
 	var downstream error
 	pass := func(rows *vector.Chunk) error {
+		turns.Add(1)
 		downstream = emit(rows)
+		turns.Add(1)
 		return downstream
 	}
 	// The last poll starts after the end, so the epoch has what had arrived by then.
@@ -217,7 +221,9 @@ func (e *epoch) ReadChunks(ctx context.Context, emit func(*vector.Chunk) error) 
 		} else if err := c.settle(ctx); err != nil {
 			return total, err
 		}
+		turns.Add(1)
 		stats, err := c.follower.Poll(ctx, wait, pass)
+		turns.Add(1)
 		total.Malformed, total.Dropped = total.Malformed+stats.Malformed, total.Dropped+stats.Dropped
 		if total.Arrival.IsZero() {
 			total.Arrival = stats.Arrival
@@ -261,7 +267,9 @@ func (e *epoch) commitEpoch(ctx context.Context) error {
 	if err := c.settle(ctx); err != nil || !awaited || end != start {
 		return err
 	}
-	latest, err := c.source.latestOffset(ctx, end, connector.ReadAll)
-	e.caughtUp = latest == end
-	return err
+	return e.beforeBatch(func() error {
+		latest, err := c.source.latestOffset(ctx, end, connector.ReadAll)
+		e.caughtUp = latest == end
+		return err
+	})
 }
