@@ -152,7 +152,7 @@ func TestARunningQueryWritesPastDamage(t *testing.T) {
 // FuzzStateFile loads any bytes as a delta, and also as the records of one whose checksums are right.
 func FuzzStateFile(f *testing.F) {
 	f.Add(smallDelta(f))
-	f.Add([]byte("\x01k\x02v\x05\x00\x00\x00\x00\x00\x00\x00\x01k\x00"))
+	f.Add([]byte("\x00\x01k\x02v\x0a\x01\x00\x00"))
 	f.Add([]byte("\xff\xff\xff\xff\xff\xff\xff\xff\xff\x01"))
 	f.Fuzz(func(t *testing.T, content []byte) {
 		framed := append([]byte(magic), formatVersion)

@@ -25,7 +25,7 @@ const (
 	longFrame  = 16 * frameLimit
 
 	headerFrame  = 'H'
-	recordsFrame = 'R'
+	recordsFrame = 'K'
 	endFrame     = 'E'
 )
 
@@ -84,59 +84,6 @@ func (f *fileWriter) write(frame []byte) {
 	}
 	f.frames++
 	f.size += int64(len(frame))
-}
-
-// recordWriter gathers one goroutine's records into frames.
-type recordWriter struct {
-	file  *fileWriter
-	table byte
-	frame []byte
-}
-
-func (w *recordWriter) begin(key []byte) []byte {
-	if len(w.frame) >= frameLimit {
-		_ = w.flush() // the file keeps the error for the last flush
-	}
-	if len(w.frame) == 0 {
-		w.frame = append(newFrame(w.frame, recordsFrame), w.table)
-	}
-	return append(binary.AppendUvarint(w.frame, uint64(len(key))), key...)
-}
-
-func (w *recordWriter) delete(key []byte) { w.frame = append(w.begin(key), 0) }
-
-func (w *recordWriter) put(key, value []byte, expiry int64) {
-	frame := append(binary.AppendUvarint(w.begin(key), uint64(len(value))+1), value...)
-	w.frame = binary.LittleEndian.AppendUint64(frame, uint64(expiry))
-}
-
-func (w *recordWriter) write(r record) {
-	switch {
-	case w == nil:
-	case r.deleted:
-		w.delete(r.key)
-	default:
-		w.put(r.key, r.value, r.expiry)
-	}
-}
-
-func (w *recordWriter) flush() error {
-	if w == nil || len(w.frame) == 0 {
-		return nil
-	}
-	w.file.write(w.frame)
-	w.frame = w.frame[:0]
-	w.file.mu.Lock()
-	defer w.file.mu.Unlock()
-	return w.file.err
-}
-
-// record is an entry, or with deleted set the removal of one.
-type record struct {
-	table      int
-	key, value []byte
-	expiry     int64
-	deleted    bool
 }
 
 var errDamaged = errors.New("it was cut or changed, since its checksums or lengths do not match")
@@ -264,29 +211,4 @@ func parseHeader(body []byte) (header, error) {
 		numbers, body = append(numbers, number), body[size:]
 	}
 	return header{numbers[0], numbers[1:]}, nil
-}
-
-func parseRecords(table int, body []byte, visit func(record) error) error {
-	for len(body) > 0 {
-		r := record{table: table}
-		length, size := binary.Uvarint(body)
-		if size <= 0 || length >= uint64(len(body)-size) {
-			return errDamaged
-		}
-		r.key, body = body[size:][:length], body[size+int(length):]
-		if length, size = binary.Uvarint(body); size <= 0 {
-			return errDamaged
-		}
-		if body, r.deleted = body[size:], length == 0; !r.deleted {
-			if len(body) < 8 || length-1 > uint64(len(body)-8) {
-				return errDamaged
-			}
-			r.value, body = body[:length-1], body[length-1:]
-			r.expiry, body = int64(binary.LittleEndian.Uint64(body)), body[8:]
-		}
-		if err := visit(r); err != nil {
-			return err
-		}
-	}
-	return nil
 }
