@@ -1,11 +1,8 @@
 package avrofmt
 
 import (
-	"encoding/binary"
 	"errors"
 	"math"
-
-	"github.com/apache/arrow-go/v18/arrow/decimal128"
 
 	"github.com/sparkline/sparkline/engine/data"
 	"github.com/sparkline/sparkline/internal/core/decimal"
@@ -36,7 +33,7 @@ func readScalar(writer, reader *Schema) readFunc {
 		return func(c *cursor, out *vector.Vector) { out.AppendBytes(bytes(c)) }
 	case data.KindDecimal:
 		return func(c *cursor, out *vector.Vector) {
-			switch value, ok := fromBigEndian(bytes(c)); {
+			switch value, ok := decimal.FromBigEndian(bytes(c)); {
 			case !ok:
 				c.fail(errors.New("a decimal is empty, or has more than 128 bits"))
 			case decimal.Fits(value, reader.precision):
@@ -87,13 +84,4 @@ func appendExtended(dst, number []byte, size int) []byte {
 		dst = append(dst, byte(int8(number[0])>>7))
 	}
 	return append(dst, number...)
-}
-
-func fromBigEndian(number []byte) (decimal.Num, bool) {
-	if number = shortest(number); len(number) == 0 || len(number) > decimalBytes {
-		return decimal.Num{}, false
-	}
-	var room [decimalBytes]byte
-	whole := appendExtended(room[:0], number, decimalBytes)
-	return decimal128.New(int64(binary.BigEndian.Uint64(whole)), binary.BigEndian.Uint64(whole[8:])), true
 }

@@ -218,7 +218,7 @@ func bytesDecoder[T ~[]byte](c conversion) decoder {
 		})
 	case c.from.Kind() == data.KindDecimal && to == data.KindDecimal && c.holdsDecimal():
 		return decoding(each(func(value T) (decimal128.Num, error) {
-			n, ok := fromBigEndian(value)
+			n, ok := decimal.FromBigEndian(value)
 			if !ok {
 				return n, c.outOfRange()
 			}
@@ -226,20 +226,4 @@ func bytesDecoder[T ~[]byte](c conversion) decoder {
 		}))
 	}
 	return nil
-}
-
-// fromBigEndian reads a two's complement number of any length, if it fits 128 bits.
-func fromBigEndian(value []byte) (n decimal128.Num, ok bool) {
-	if len(value) == 0 {
-		return n, false
-	}
-	high := int64(int8(value[0])) >> 7
-	low := uint64(high)
-	for _, next := range value {
-		if high<<8>>8 != high {
-			return n, false
-		}
-		high, low = high<<8|int64(low>>56), low<<8|uint64(next)
-	}
-	return decimal128.New(high, low), true
 }
