@@ -5,6 +5,7 @@ import (
 	"go/token"
 	"go/types"
 	"io"
+	"io/fs"
 	"os"
 	"os/exec"
 	"slices"
@@ -22,6 +23,7 @@ func publicPackages(t *testing.T) (packages []*types.Package) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	dependOnSources(t)
 	exports := map[string]string{}
 	load := importer.ForCompiler(token.NewFileSet(), "gc", func(path string) (io.ReadCloser, error) { return os.Open(exports[path]) })
 	for line := range strings.Lines(string(listed)) {
@@ -37,6 +39,15 @@ func publicPackages(t *testing.T) (packages []*types.Package) {
 		packages = append(packages, loaded)
 	}
 	return packages
+}
+
+// dependOnSources lists the public folders, since `go test` repeats a cached result until something that the test itself opened changes.
+func dependOnSources(t *testing.T) {
+	for _, root := range []string{"engine", "exporters", "reporter"} {
+		if err := fs.WalkDir(os.DirFS("../.."), root, func(_ string, _ fs.DirEntry, err error) error { return err }); err != nil {
+			t.Fatal(err)
+		}
+	}
 }
 
 // surface lists a package's exported names, a line for each thing that a program can depend on.
