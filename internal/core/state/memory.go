@@ -123,6 +123,7 @@ func (m *memory) resize(length int) {
 	old := m.index
 	m.index = make([]uint64, length)
 	adviseHugePages(m.index)
+	clear(m.index) // a fresh page that is read before it is written faults twice, and the second fault stops every core
 	for _, cell := range old {
 		if cell != 0 {
 			m.place(cell)
