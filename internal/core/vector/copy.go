@@ -118,14 +118,29 @@ func (v *Vector) gatherBytes(src *Vector, rows []int32) {
 		if row := rows[done]; row < 0 {
 			v.SetNull(base + done)
 		} else {
-			v.buf = append(v.buf, src.Bytes(int(row))...)
-		}
-		if len(v.buf) > math.MaxInt32 {
-			panic(errTooLarge)
+			value := src.Bytes(int(row))
+			if len(value) > min(cap(v.buf), math.MaxInt32)-len(v.buf) {
+				v.reserveBytes(src, rows[done:])
+			}
+			v.buf = append(v.buf, value...)
 		}
 		v.offsets[base+1+done] = int32(len(v.buf))
 	}
 	v.rows += len(rows)
+}
+
+// reserveBytes makes room for the given rows of src at once, so that too many are refused before they take the memory.
+func (v *Vector) reserveBytes(src *Vector, rows []int32) {
+	size := int64(len(v.buf))
+	for _, row := range rows {
+		if row >= 0 {
+			size += int64(src.offsets[row+1] - src.offsets[row])
+		}
+	}
+	if size > math.MaxInt32 {
+		panic(errTooLarge)
+	}
+	v.buf = slices.Grow(v.buf, int(size)-len(v.buf)+shortBytes)
 }
 
 // gatherShort adds values until one is NULL, long or near the end of either buffer, and returns how many it added.
