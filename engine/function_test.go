@@ -81,3 +81,14 @@ func TestFunctionIsRefusedUpFront(t *testing.T) {
 		t.Errorf("got %v, want the type named", err)
 	}
 }
+
+func TestAFunctionThatHidesABuiltInOneLeavesTheOthersAlone(t *testing.T) {
+	session, input := functionSession(t)
+	must(t, session.RegisterFunction(engine.Func1("lower", func(string) (string, error) { return "mine", nil })))
+	must(t, session.RegisterFunction(engine.Func2("isnotnull", func(a, b int64) (bool, error) { return a == b, nil })))
+	sink := memory.NewSink()
+	finish(t, session.ReadStream().From(input).Filter("n > 3").Select(
+		"lower(s)", "s ILIKE 'x%'", "nvl2(s, 1, 2)",
+	).WriteStream().QueryName("q").To(sink))
+	equal(t, "rows", sink.Rows(), []data.Row{{"mine", false, int32(1)}})
+}

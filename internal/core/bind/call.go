@@ -9,6 +9,7 @@ import (
 	"github.com/sparkline/sparkline/internal/core/ast"
 	"github.com/sparkline/sparkline/internal/core/expr"
 	"github.com/sparkline/sparkline/internal/core/function"
+	"github.com/sparkline/sparkline/internal/core/function/builtin"
 	"github.com/sparkline/sparkline/internal/core/sqlerr"
 )
 
@@ -57,9 +58,11 @@ func refuseClauses(e *ast.Call) error {
 	return sqlerr.New("INVALID_SQL_SYNTAX.FUNCTION_WITH_UNSUPPORTED_SYNTAX", "`%s` is not an aggregate, so it takes no %s. Remove it.", e.Name, clause)
 }
 
-// Invoke binds a scalar function to arguments that are bound already.
+// Invoke binds a built-in scalar function, even one that a registered function hides, to arguments that are bound already.
 func (b *Binder) Invoke(name string, args ...*expr.Expr) (*expr.Expr, error) {
-	return b.apply(b.newCall(name, slices.Clone(args)))
+	own := *b
+	own.Functions = builtin.Default()
+	return own.apply(own.newCall(name, slices.Clone(args)))
 }
 
 func (b *Binder) apply(c *function.Call) (*expr.Expr, error) {
