@@ -72,7 +72,7 @@ func CheckForSpark(location string) error {
 	return nil
 }
 
-// CheckUnlocked refuses a checkpoint that the embedded engine is running, since Spark knows nothing of its lock.
+// CheckUnlocked refuses a checkpoint that the embedded engine is running, for Spark or a fork, which do not hold its lock.
 // It holds the lock for a moment. On an object store, where that would fence the holder, it checks nothing.
 func CheckUnlocked(location string) error {
 	fsys, dir, err := vfs.Resolve(location)
@@ -83,7 +83,7 @@ func CheckUnlocked(location string) error {
 	if info, err := fsys.Stat(file); err != nil || info.Size == 0 {
 		return nil
 	}
-	lock, err := fsys.Lock(file, "a check before Spark starts")
+	lock, err := fsys.Lock(file, "a check that no query runs")
 	if err == nil {
 		return lock.Close()
 	}
