@@ -48,12 +48,17 @@ func project(t *testing.T, pipeline string) string {
 	return filepath.Join(dir, "p.yaml")
 }
 
+// write replaces a file in one step, since a query may be reading it.
 func write(t *testing.T, path, content string) {
 	t.Helper()
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		t.Fatal(err)
 	}
-	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
+	hidden := filepath.Join(filepath.Dir(path), ".writing")
+	if err := os.WriteFile(hidden, []byte(content), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.Rename(hidden, path); err != nil {
 		t.Fatal(err)
 	}
 }
