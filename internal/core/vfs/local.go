@@ -26,27 +26,30 @@ func (local) Create(path string) (Writer, error) {
 }
 
 // localWriter sends a large file to the disk while it is being written, so that Sync has little left to wait for.
+// What the disk has taken leaves the page cache, so that the rest reuses that memory and pushes out no input.
 type localWriter struct {
 	file          *os.File
 	written, sent int64
 }
 
 func (w *localWriter) Write(p []byte) (int, error) {
-	const sendEvery = 2 << 20
+	const sendEvery, keptBytes = 2 << 20, 6 << 20
 	n, err := w.file.Write(p)
 	if w.written += int64(n); w.written-w.sent >= sendEvery {
 		startWriteback(w.file, w.sent, w.written-w.sent)
 		w.sent = w.written
+		if w.sent > keptBytes {
+			releaseCache(w.file, w.sent-keptBytes)
+		}
 	}
 	return n, err
 }
 
 func (w *localWriter) Sync() error { return w.file.Sync() }
 
-// Close lets a large file out of the page cache, so that the next one reuses its memory and pushes out no input.
 func (w *localWriter) Close() error {
 	if w.sent > 0 {
-		releaseCache(w.file)
+		releaseCache(w.file, w.written)
 	}
 	return w.file.Close()
 }

@@ -6,4 +6,4 @@ import "os"
 
 func startWriteback(*os.File, int64, int64) {}
 
-func releaseCache(*os.File) {}
+func releaseCache(*os.File, int64) {}
