@@ -20,13 +20,16 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
+// retried is for setting a test up: just after its start, SeaweedFS may close a connection of its own and answer 500.
+func retried(options *s3.Options) { options.RetryMaxAttempts = 5 }
+
 func (s *s3Server) put(t *testing.T, objects map[string]string) {
 	t.Helper()
 	var group errgroup.Group
 	group.SetLimit(8)
 	for key, content := range objects {
 		group.Go(func() error {
-			_, err := s.client.PutObject(t.Context(), &s3.PutObjectInput{Bucket: aws.String(s3Bucket), Key: &key, Body: strings.NewReader(content)})
+			_, err := s.client.PutObject(t.Context(), &s3.PutObjectInput{Bucket: aws.String(s3Bucket), Key: &key, Body: strings.NewReader(content)}, retried)
 			return err
 		})
 	}
