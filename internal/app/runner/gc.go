@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// Between collections the heap may grow by what is allocated in collectEvery, within these bounds, or else by a quarter.
+// Between collections the heap may grow by the garbage made in collectEvery, within these bounds, or else by a quarter.
 // A large heap is state without pointers, which is cheap to collect often; a small one is not.
 const (
 	collectEvery            = 100 * time.Millisecond
@@ -18,23 +18,24 @@ const (
 // PaceCollector sets the collector's pace anew after each collection.
 func PaceCollector() { pacer{at: time.Now()}.pace() }
 
-// pacer is when the pace was last set, and the bytes that had been allocated by then.
+// pacer is when the pace was last set, and the bytes that had been freed by then.
 type pacer struct {
-	at        time.Time
-	allocated uint64
+	at      time.Time
+	garbage uint64
 }
 
 func (last pacer) pace() {
-	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/heap/allocs:bytes"}}
+	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/heap/frees:bytes"}}
 	metrics.Read(samples)
 	now := pacer{time.Now(), samples[1].Value.Uint64()}
-	debug.SetGCPercent(gcPercent(samples[0].Value.Uint64(), now.allocated-last.allocated, now.at.Sub(last.at)))
+	debug.SetGCPercent(gcPercent(samples[0].Value.Uint64(), now.garbage-last.garbage, now.at.Sub(last.at)))
 	// The next collection frees this object.
 	runtime.AddCleanup(new(*byte), pacer.pace, now)
 }
 
-func gcPercent(liveBytes, allocatedBytes uint64, elapsed time.Duration) int {
+func gcPercent(liveBytes, garbageBytes uint64, elapsed time.Duration) int {
 	const leastHeap = 4 << 20
-	growth := min(max(float64(allocatedBytes)*float64(collectEvery)/float64(max(elapsed, 1)), leastGrowth), mostGrowth)
+	// A short burst at most doubles the growth.
+	growth := min(max(float64(garbageBytes)*float64(collectEvery)/float64(max(elapsed, collectEvery/2)), leastGrowth), mostGrowth)
 	return max(leastPercent, int(100*growth/float64(max(liveBytes, leastHeap))))
 }

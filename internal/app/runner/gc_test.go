@@ -17,3 +17,9 @@ func TestTheHeapMayGrowByAQuarterOrByATenthOfASecondsGarbage(t *testing.T) {
 		}
 	}
 }
+
+func TestABurstAtMostDoublesTheGrowth(t *testing.T) {
+	if got := gcPercent(8<<20, 4<<20, time.Millisecond); got != 100 {
+		t.Errorf("got %d%%", got)
+	}
+}

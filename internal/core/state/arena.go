@@ -53,11 +53,7 @@ func (a *arena) addPage(length int) int {
 	if len(a.pages) == mostPages || length >= 1<<31 {
 		panic(errFull)
 	}
-	if length == pageSize {
-		a.pages = append(a.pages, newPage())
-	} else {
-		a.pages = append(a.pages, make([]byte, length))
-	}
+	a.pages = append(a.pages, newPage(length))
 	a.size += int64(length)
 	return len(a.pages) - 1
 }
@@ -78,9 +74,7 @@ func (a *arena) at(address uint32) []byte {
 // release gives the pages back. Nothing may refer to them afterwards.
 func (a *arena) release() {
 	for _, p := range a.pages {
-		if len(p) == pageSize {
-			freePage((*page)(p))
-		}
+		freePage(p)
 	}
 	*a = arena{}
 }

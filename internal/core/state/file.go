@@ -142,8 +142,13 @@ func checkLongFrame(payload io.Reader, checksum uint32) error {
 	return nil
 }
 
+var frameReaders = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, frameLimit) }}
+
 func readFrames(file io.ReaderAt, size int64, begin func(header) error, visit func(record) error) error {
-	in := bufio.NewReaderSize(io.NewSectionReader(file, 0, size), int(min(size, frameLimit)))
+	in := frameReaders.Get().(*bufio.Reader)
+	defer frameReaders.Put(in)
+	in.Reset(io.NewSectionReader(file, 0, size))
+	defer in.Reset(nil)
 	start := make([]byte, len(magic)+1)
 	if _, err := io.ReadFull(in, start); err != nil {
 		return err

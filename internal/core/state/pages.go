@@ -1,7 +1,9 @@
 package state
 
 import (
+	"math/bits"
 	"sync"
+	"unsafe"
 	"weak"
 )
 
@@ -17,7 +19,33 @@ var freePages struct {
 	list []weak.Pointer[page]
 }
 
-func newPage() []byte {
+// shortPages holds the first pages of arenas, by the logarithm of their length. A small state that churns needs no others.
+var shortPages [offsetBits + 3]sync.Pool
+
+func isShort(length int) bool { return length < pageSize && bits.OnesCount(uint(length)) == 1 }
+
+// newPage returns memory that is not cleared.
+func newPage(length int) []byte {
+	if length == pageSize {
+		return newFullPage()
+	}
+	if isShort(length) {
+		if free, ok := shortPages[bits.TrailingZeros(uint(length))].Get().(*byte); ok {
+			return unsafe.Slice(free, length)
+		}
+	}
+	return make([]byte, length)
+}
+
+func freePage(p []byte) {
+	if len(p) == pageSize {
+		freeFullPage((*page)(p))
+	} else if isShort(len(p)) {
+		shortPages[bits.TrailingZeros(uint(len(p)))].Put(&p[0])
+	}
+}
+
+func newFullPage() []byte {
 	freePages.Lock()
 	defer freePages.Unlock()
 	for last := len(freePages.list) - 1; last >= 0; last-- {
@@ -34,7 +62,7 @@ func newPage() []byte {
 	return slab[0][:]
 }
 
-func freePage(p *page) {
+func freeFullPage(p *page) {
 	handle := weak.Make(p)
 	freePages.Lock()
 	defer freePages.Unlock()

@@ -200,7 +200,7 @@ func TestFreePagesOutlastCollectionsWhileTheirSlabIsInUse(t *testing.T) {
 		for range 40 * 4 {
 			a.allocate(pageSize / 4)
 		}
-		kept = append(kept, newPage())
+		kept = append(kept, newPage(pageSize))
 		a.release()
 		runtime.GC()
 		runtime.GC()
