@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import argparse
-import re
 from pathlib import Path
 from statistics import median
 
 import dataset
-from probes.lab import Lab, at_least, pipeline_of
+from probes.lab import Lab, at_least, pipeline_of, with_batch_files
 
 FACTOR = 10
 MOST_TIME = 11
@@ -31,7 +30,7 @@ def run(lab: Lab, args: argparse.Namespace) -> None:
         large = lab.input(workload, FACTOR * args.events, FACTOR * dataset.FILES, FACTOR * dataset.MINUTES)
         compare(lab, f"{workload}, {FACTOR}x the batches", pipeline_of(workload), small, large, args)
     small = lab.input(SAME_KEYS, args.events)
-    one_batch = re.sub(r"maxFilesPerTrigger: \d+", f"maxFilesPerTrigger: {FACTOR * dataset.FILES}", pipeline_of(SAME_KEYS))
+    one_batch = with_batch_files(pipeline_of(SAME_KEYS), FACTOR * dataset.FILES)
     compare(lab, f"{SAME_KEYS}, one batch {FACTOR}x as large", one_batch, small, repeated(lab, small), args)
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import json
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -115,6 +116,10 @@ class LiveRun:
 
 def pipeline_of(workload: str) -> str:
     return (WORKLOADS[workload].folder / "pipeline.yaml").read_text()
+
+
+def with_batch_files(pipeline: str, files: int) -> str:
+    return re.sub(r"maxFilesPerTrigger: \d+", f"maxFilesPerTrigger: {files}", pipeline)
 
 
 def publish(path: Path, text: str, modified: float | None = None) -> None:

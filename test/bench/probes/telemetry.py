@@ -12,7 +12,7 @@ from statistics import mean, median, stdev
 import dataset
 from peer import PROGRESS_LOG
 from probes import consumers
-from probes.lab import LOG, Lab, at_least, expect, pipeline_of
+from probes.lab import LOG, Lab, at_least, expect, pipeline_of, with_batch_files
 from process import RunFailed, Usage
 
 MOST_COST = 0.02
@@ -26,25 +26,27 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--workload", choices=["ysb", "keyed", "dedup", "join"], default="ysb", help="what to run")
     add("--events", type=at_least(10_000), default=20_000_000, help="events in a run")
+    add("--batch-files", type=at_least(1), default=2, help=f"files in a batch, of {LENGTH * dataset.FILES}")
     add("--repeat", type=at_least(3), default=12, help="pairs of runs")
 
 
 def run(lab: Lab, args: argparse.Namespace) -> None:
     source = lab.input(args.workload, args.events, LENGTH * dataset.FILES, LENGTH * dataset.MINUTES)
+    pipeline = with_batch_files(pipeline_of(args.workload), args.batch_files)
     runs: dict[bool, list[Usage]] = {False: [], True: []}
     received: Counter[str] = Counter()
     output = None
-    lab.one_pass(pipeline_of(args.workload), source, args.events)  # the first pass is slow, whichever side has it
+    lab.one_pass(pipeline, source, args.events)  # the first pass is slow, whichever side has it
     with consumers.collector(received) as endpoint:
         for pair in range(args.repeat):
             for on in (False, True) if pair % 2 else (True, False):  # drift favours neither side
-                folder = lab.stage(pipeline_of(args.workload), source)
+                folder = lab.stage(pipeline, source)
                 runs[on].append(run_on(lab, folder, endpoint, received) if on else run_off(lab, folder))
                 written = sum(path.stat().st_size for path in (folder / "out").glob("part-*"))
                 output = output or written
                 expect("bytes written", written, output, folder)
                 shutil.rmtree(folder)
-    print(f"{args.workload}, {args.events:,} events, {args.repeat} pairs")
+    print(f"{args.workload}, {args.events:,} events, {args.batch_files} files in a batch, {args.repeat} pairs")
     print("requests in a run: " + ", ".join(f"{received[path] / args.repeat:.1f} {path}" for path in SIGNALS))
     judge(lab, "wall time", *([usage.seconds for usage in side] for side in runs.values()))
     judge(lab, "CPU time", *([usage.cpu_seconds for usage in side] for side in runs.values()))
