@@ -11,25 +11,24 @@ import (
 // bag counts distinct rows, and keeps them in the order in which they first came.
 // It encodes as a varint count and a row, for each. Its Add skips a NULL first argument.
 type bag struct {
-	columns, decoded []*vector.Vector
-	counts           []int64
-	index            map[string]int32
-	key              []byte
-	order            []int32
+	keys   keySet
+	counts []int64
+	// rows is kept only if a row may differ from its key, as -0.0 does.
+	rows       byteList
+	rowsDiffer bool
+	columns    []*vector.Vector // as decode left them
+	key, row   []byte
+	order      []int32
 }
 
 func newBag(args []*expr.Expr) bag {
-	return bag{columns: newColumns(args), decoded: newColumns(args), index: map[string]int32{}}
+	rowsDiffer := slices.ContainsFunc(args, func(arg *expr.Expr) bool { return vector.KeyMayDiffer(arg.Type) })
+	return bag{columns: newColumns(args), rowsDiffer: rowsDiffer}
 }
 
 func (b *bag) Reset() {
-	// Clearing a map costs as much as it ever held, which one large group must not pass on to the rest.
-	const reusable = 64
-	if len(b.counts) > reusable {
-		b.index = map[string]int32{}
-	}
-	clear(b.index)
-	resetColumns(b.columns)
+	b.keys.reset()
+	b.rows.reset()
 	b.counts = b.counts[:0]
 }
 
@@ -41,46 +40,92 @@ func (b *bag) Add(args []*vector.Vector, row int) error {
 }
 
 func (b *bag) add(args []*vector.Vector, row int, count int64) {
+	key := b.keyOf(args, row)
+	if b.raise(key, count) {
+		return
+	}
+	if b.rowsDiffer {
+		b.row = vector.EncodeRow(b.row[:0], args[:len(b.columns)], row)
+	}
+	b.append(key, b.row, count)
+}
+
+func (b *bag) keyOf(args []*vector.Vector, row int) []byte {
 	b.key = b.key[:0]
 	for i := range b.columns {
 		b.key = args[i].EncodeKey(b.key, row)
 	}
-	if at, ok := b.index[string(b.key)]; ok {
+	return b.key
+}
+
+// raise adds to the count of a key, and reports whether the bag has it.
+func (b *bag) raise(key []byte, count int64) bool {
+	at := b.keys.find(key)
+	if at >= 0 {
 		b.counts[at] += count
-		return
 	}
-	b.index[string(b.key)] = int32(len(b.counts))
+	return at >= 0
+}
+
+func (b *bag) append(key, row []byte, count int64) {
+	b.keys.append(key)
 	b.counts = append(b.counts, count)
-	for i, column := range b.columns {
-		column.AppendFrom(args[i], row)
+	if b.rowsDiffer {
+		b.rows.append(row)
 	}
 }
 
 func (b *bag) Merge(encoded []byte) error {
-	for len(encoded) > 0 {
+	for restoring := len(b.counts) == 0; len(encoded) > 0; {
 		count, size := binary.Uvarint(encoded)
-		resetColumns(b.decoded)
-		encoded = vector.DecodeRow(b.decoded, encoded[size:])
-		b.add(b.decoded, 0, int64(count))
+		rest := vector.SkipRow(b.columns, encoded[size:])
+		row := encoded[size : len(encoded)-len(rest)]
+		key := row
+		if b.rowsDiffer {
+			resetColumns(b.columns)
+			vector.DecodeRow(b.columns, row)
+			key = b.keyOf(b.columns, 0)
+		}
+		if restoring || !b.raise(key, int64(count)) {
+			b.append(key, row, int64(count))
+		}
+		encoded = rest
 	}
 	return nil
 }
 
+func (b *bag) encodedRows() *byteList {
+	if b.rowsDiffer {
+		return &b.rows
+	}
+	return &b.keys.byteList
+}
+
 func (b *bag) Encode(dst []byte) []byte {
+	rows := b.encodedRows()
 	for i, count := range b.counts {
-		dst = vector.EncodeRow(binary.AppendUvarint(dst, uint64(count)), b.columns, i)
+		dst = append(binary.AppendUvarint(dst, uint64(count)), rows.at(i)...)
 	}
 	return dst
 }
 
-// sorted returns the rows in the order of their first column, in a buffer that the next call reuses.
-func (b *bag) sorted(descending bool) []int32 {
-	b.order = vector.AllRows(b.order, len(b.counts))
-	slices.SortFunc(b.order, func(i, j int32) int { return vector.Compare(b.columns[0], int(i), b.columns[0], int(j)) })
+// decode returns the rows as columns, which the next call reuses.
+func (b *bag) decode() []*vector.Vector {
+	resetColumns(b.columns)
+	for rest := b.encodedRows().bytes; len(rest) > 0; {
+		rest = vector.DecodeRow(b.columns, rest)
+	}
+	return b.columns
+}
+
+// sorted returns the first column and the order of its rows, which the next call reuses.
+func (b *bag) sorted(descending bool) (values *vector.Vector, order []int32) {
+	values, b.order = b.decode()[0], vector.AllRows(b.order, len(b.counts))
+	slices.SortFunc(b.order, func(i, j int32) int { return vector.Compare(values, int(i), values, int(j)) })
 	if descending {
 		slices.Reverse(b.order)
 	}
-	return b.order
+	return values, b.order
 }
 
 // distinct returns f over each different row of its arguments once.
@@ -107,8 +152,9 @@ func (d *distinctRows) Add(args []*vector.Vector, row int) error {
 
 func (d *distinctRows) Result(out *vector.Vector) error {
 	d.inner.Reset()
+	columns := d.decode()
 	for row := range d.counts {
-		if err := d.inner.Add(d.columns, row); err != nil {
+		if err := d.inner.Add(columns, row); err != nil {
 			return err
 		}
 	}

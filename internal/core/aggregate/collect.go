@@ -63,7 +63,7 @@ func hasMap(t data.Type) bool {
 type collectSet struct{ bag }
 
 func (s *collectSet) Result(out *vector.Vector) error {
-	out.Child(0).AppendRows(s.columns[0], s.sorted(false))
+	out.Child(0).AppendRows(s.sorted(false))
 	out.EndNested()
 	return nil
 }

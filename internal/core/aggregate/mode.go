@@ -76,7 +76,7 @@ func (m *mode) Result(out *vector.Vector) error {
 		out.AppendNull()
 		return nil
 	}
-	best, values := 0, m.columns[0]
+	best, values := 0, m.decode()[0]
 	for i, count := range m.counts {
 		if count > m.counts[best] || count == m.counts[best] && (vector.Compare(values, i, values, best) > 0) == m.descending {
 			best = i

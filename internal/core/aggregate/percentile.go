@@ -167,7 +167,8 @@ func (p *percentile) Add(args []*vector.Vector, row int) error {
 }
 
 func (p *percentile) Result(out *vector.Vector) error {
-	order, total := p.sorted(p.wanted.descending), int64(0)
+	values, order := p.sorted(p.wanted.descending)
+	total := int64(0)
 	p.ranks = p.ranks[:0]
 	for _, row := range order {
 		total += p.counts[row]
@@ -175,7 +176,7 @@ func (p *percentile) Result(out *vector.Vector) error {
 	}
 	ranked := func(rank float64) float64 {
 		at, _ := slices.BinarySearch(p.ranks, cast.Saturate(rank))
-		return asDouble(p.columns[0], int(order[min(at, len(order)-1)]))
+		return asDouble(values, int(order[min(at, len(order)-1)]))
 	}
 	p.wanted.appendEach(out, len(order) > 0, func(fraction float64) float64 {
 		if p.wanted.discrete {

@@ -18,6 +18,13 @@ func (v *Vector) Encode(dst []byte, i int) []byte { return v.encode(dst, i, fals
 // EncodeKey is Encode with one form for each set of equal values: one NaN, one zero, and maps sorted by key.
 func (v *Vector) EncodeKey(dst []byte, i int) []byte { return v.encode(dst, i, true) }
 
+// KeyMayDiffer reports whether EncodeKey and Encode can differ for a value of the type.
+func KeyMayDiffer(t data.Type) bool {
+	kind := t.Kind()
+	return kind == data.KindFloat || kind == data.KindDouble || kind == data.KindMap ||
+		slices.ContainsFunc(t.Fields(), func(f data.Field) bool { return KeyMayDiffer(f.Type) })
+}
+
 func (v *Vector) encode(dst []byte, i int, canonical bool) []byte {
 	if v.IsNull(i) {
 		return append(dst, 0)
@@ -126,6 +133,33 @@ func EncodeRow(dst []byte, columns []*Vector, i int) []byte {
 func DecodeRow(columns []*Vector, src []byte) []byte {
 	for _, column := range columns {
 		src = column.AppendDecoded(src)
+	}
+	return src
+}
+
+// SkipRow returns what DecodeRow would, and leaves the columns as they are.
+func SkipRow(columns []*Vector, src []byte) []byte {
+	for _, column := range columns {
+		src = column.skip(src)
+	}
+	return src
+}
+
+func (v *Vector) skip(src []byte) []byte {
+	switch {
+	case src[0] == 0:
+		return src[1:]
+	case v.layout == fixedLayout:
+		return src[1+v.width:]
+	case v.layout == structLayout:
+		return SkipRow(v.children, src[1:])
+	}
+	header, size := binary.Uvarint(src)
+	if src = src[size:]; v.layout == bytesLayout {
+		return src[header-1:]
+	}
+	for range header - 1 {
+		src = SkipRow(v.children, src)
 	}
 	return src
 }

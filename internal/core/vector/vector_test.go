@@ -49,6 +49,9 @@ func TestCopiesAndEncodingsKeepValues(t *testing.T) {
 		ranged.Truncate(70)
 		ranged.AppendRange(src, 70, 300)
 		for i, row := range rows {
+			if rest := SkipRow([]*Vector{src}, append(src.Encode(nil, i), "next"...)); string(rest) != "next" {
+				t.Fatalf("%s: skipping row %d leaves %q", src.Type(), i, rest)
+			}
 			if rest := decoded.AppendDecoded(src.Encode(nil, i)); len(rest) > 0 || Compare(decoded, i, src, i) != 0 {
 				t.Fatalf("%s: row %d changed in its encoding", typ, i)
 			}
